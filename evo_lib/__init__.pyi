@@ -1,0 +1,34 @@
+from .dataset.people import people as people
+from .dataset.reading import read_table as read_table
+from .dataset.table import Dataset as Dataset
+from .dataset.table import load as load
+from .display import plots as plots
+from .display.report import report as report
+from .display.workbench import Workbench as Workbench
+from .evolution import operators as operators
+from .evolution.guided import Guided as Guided
+from .evolution.pareto import NSGA2 as NSGA2
+from .evolution.search import Search as Search
+from .evolution.space import Space as Space
+from .evolution.strategies import Generational as Generational
+from .evolution.strategies import HillClimb as HillClimb
+from .evolution.strategies import RandomSearch as RandomSearch
+from .evolution.strategies import Regularized as Regularized
+from .evolution.strategies import SteadyState as SteadyState
+from .evolution.strategies import Strategy as Strategy
+from .evolution.trial import Child as Child
+from .evolution.trial import Trial as Trial
+from .experiments import toys as toys
+from .experiments.classic import CLASSIC_SPACE as CLASSIC_SPACE
+from .experiments.comparison import compare as compare
+from .experiments.comparison import sweep as sweep
+from .experiments.landscape import Landscape as Landscape
+from .experiments.landscape import people_landscape as people_landscape
+from .experiments.search_cv import EvolutionSearchCV as EvolutionSearchCV
+from .experiments.tuning import tune as tune
+from .training.model import Model as Model
+from .training.model import load_model as load_model
+from .training.objectives import ClassicObjective as ClassicObjective
+from .training.objectives import NetworkObjective as NetworkObjective
+
+__version__: str

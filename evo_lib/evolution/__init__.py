@@ -1,0 +1,1 @@
+"""Evolutionary search. Read space, trial, operators, strategies and search, in that order."""

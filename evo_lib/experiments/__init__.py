@@ -1,0 +1,1 @@
+"""Where evolution meets training: problems, landscapes, comparisons and tuning."""

@@ -1,0 +1,1 @@
+"""Trainers, objectives and the saved model. Knows nothing of evolution."""
