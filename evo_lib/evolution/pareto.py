@@ -1,0 +1,109 @@
+"""Several goals at once: the Pareto front, and NSGA-II (Deb et al., 2002)."""
+
+import math
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from evo_lib import checks
+from evo_lib.evolution.strategies import Genetic
+from evo_lib.evolution.trial import Trial
+
+
+def pareto_front(trials: Iterable[Trial], goals: Sequence[str]) -> list[Trial]:
+    """The trials that no other beats on one goal without losing on another; lower is better."""
+    trials = list(trials)
+    scores = _scores(trials, _checked(goals))
+    front = next(_fronts(scores), [])
+    return [trials[index] for index in front if np.isfinite(scores[index]).all()]
+
+
+@dataclass(frozen=True)
+class NSGA2(Genetic):
+    """Evolution towards several `goals`: metrics of the objective, each to be minimised.
+
+    The population is ranked front by front, and within a front the least crowded come first.
+    The default goals are "error" and, if the objective reports it, "weights".
+    Read the result with `search.front`, or draw it with `plots.pareto(search)`.
+    """
+
+    population_size: int = 20
+    _: KW_ONLY
+    children: int | None = None
+    goals: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.goals is not None:
+            object.__setattr__(self, "goals", _checked(self.goals))
+
+    def rank(self, trials: Iterable[Trial]) -> list[Trial]:
+        trials = super().rank(trials)
+        scores = _scores(trials, self.goals or default_goals(trials))
+        ranked: list[Trial] = []
+        for front in _fronts(scores):
+            ranked += [trials[index] for index in _least_crowded_first(front, scores)]
+        return ranked
+
+
+def default_goals(trials: Sequence[Trial]) -> tuple[str, ...]:
+    has_weights = any("weights" in trial.metrics for trial in trials)
+    return ("error", "weights") if has_weights else ("error",)
+
+
+def _checked(goals: Sequence[str]) -> tuple[str, ...]:
+    if not isinstance(goals, list | tuple) or set(map(type, goals)) != {str}:
+        raise TypeError(checks.refusal("goals", 'names such as ("error", "weights")', goals))
+    return tuple(goals)
+
+
+def _scores(trials: Sequence[Trial], goals: Sequence[str]) -> np.ndarray:
+    """One row of goals for each trial; a trial that lacks a usable one is worst in all."""
+    scores = np.full((len(trials), len(goals)), math.inf)
+    for row, trial in enumerate(trials):
+        if not trial.failed:
+            try:
+                scores[row] = [trial.metrics[goal] for goal in goals]
+            except (KeyError, TypeError, ValueError):
+                allowed = f"numbers among the objective's metrics {trial.metrics}"
+                raise ValueError(checks.refusal("goals", allowed, goals)) from None
+    scores[np.isnan(scores).any(axis=1)] = math.inf
+    return scores
+
+
+def _dominates(one: list[float], other: list[float]) -> bool:
+    return one != other and all(map(operator.le, one, other))
+
+
+def _fronts(scores: np.ndarray) -> Iterator[list[int]]:
+    """Peel off one front after another, each in rising order of the first goal."""
+    rows = scores.tolist()
+    rest = sorted(range(len(rows)), key=rows.__getitem__)
+    while rest:
+        front: list[int] = []
+        beaten: list[int] = []
+        # In this order a row can only be dominated by an earlier one, so only by the front so
+        # far; and with two goals, only if the front's latest member dominates it.
+        for index in rest:
+            rivals = front[-1:] if scores.shape[1] <= 2 else front
+            lost = any(_dominates(rows[rival], rows[index]) for rival in rivals)
+            (beaten if lost else front).append(index)
+        yield front
+        rest = beaten
+
+
+def _least_crowded_first(front: list[int], scores: np.ndarray) -> list[int]:
+    """Order by the gaps to each member's neighbours, summed over the goals; the ends come first."""
+    if len(front) <= 2:
+        return front
+    room = [0.0] * len(front)
+    for values in scores[front].T.tolist():
+        order = sorted(range(len(front)), key=values.__getitem__)
+        span = values[order[-1]] - values[order[0]]
+        if span > 0:
+            room[order[0]] = room[order[-1]] = math.inf
+            for below, member, above in zip(order, order[1:], order[2:], strict=False):
+                room[member] += (values[above] - values[below]) / span
+    return [front[member] for member in sorted(range(len(front)), key=lambda at: -room[at])]

@@ -1,0 +1,140 @@
+"""The settings that a search may try."""
+
+import itertools
+import math
+import pickle
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from evo_lib import checks
+
+Genome = tuple[int, ...]
+Params = dict[str, Any]
+MOST_VALUES = 1_000_000
+
+
+class Space:
+    """Named lists of allowed values, such as `Space(width=[8, 16], activation=["tanh", "relu"])`.
+
+    Each list is a gene. A genome holds one position in each, and params are the values at those
+    positions. Numbers are sorted and have neighbours; other values have no order. A value listed
+    twice counts once. Names that are not Python identifiers go in a dict: `Space({"a b": [1]})`.
+    """
+
+    def __init__(self, genes: Mapping[str, Iterable[Any]] | None = None, /, **named: Any) -> None:
+        checks.instance("genes", genes, Mapping | None, "a dict from names to lists of values")
+        listed = {**(genes or {}), **named}
+        if not listed:
+            raise ValueError("A space needs at least one gene, as in Space(width=[8, 16]).")
+        self.genes = {name: _distinct(name, values) for name, values in listed.items()}
+        self.names = tuple(self.genes)
+        self.sizes = tuple(len(values) for values in self.genes.values())
+        self.ordered = tuple(all(map(_is_number, values)) for values in self.genes.values())
+        self.size = math.prod(self.sizes)
+
+    def decode(self, genome: Genome) -> Params:
+        """The values at the genome's positions."""
+        genes = self.genes.items()
+        return {name: values[at] for (name, values), at in zip(genes, genome, strict=True)}
+
+    def encode(self, params: Mapping[str, Any]) -> Genome:
+        """The positions of the given values."""
+        if not isinstance(params, Mapping) or set(params) != set(self.names):
+            raise ValueError(checks.refusal("params", f"a dict of {list(self.names)}", params))
+        return tuple(self._position(name, params[name]) for name in self.names)
+
+    def sample(self, rng: np.random.Generator) -> Genome:
+        """A genome drawn uniformly at random."""
+        draws = rng.random(len(self.sizes)).tolist()
+        return tuple([int(draw * size) for draw, size in zip(draws, self.sizes, strict=True)])
+
+    def genomes(self) -> Iterator[Genome]:
+        """Every genome, with the last gene changing fastest."""
+        return itertools.product(*map(range, self.sizes))
+
+    def narrow(self, /, **genes: Iterable[Any]) -> "Space":
+        """A copy in which the named genes keep only the given values."""
+        kept = {
+            name: [self[name][self._position(name, value)] for value in _distinct(name, values)]
+            for name, values in genes.items()
+        }
+        return Space({**self.genes, **kept})
+
+    def describe(self) -> dict[str, list[Any]]:
+        """The genes as JSON can hold them: text stands in for values such as tuples or classes."""
+        return {name: _described(values) for name, values in self.genes.items()}
+
+    def _position(self, name: str, value: Any) -> int:
+        key = identify(_plain(value))
+        for position, allowed in enumerate(self[name]):
+            if identify(allowed) == key:
+                return position
+        raise ValueError(checks.refusal(name, f"one of {_abridged(self[name])}", value))
+
+    def __getitem__(self, name: str) -> tuple[Any, ...]:
+        return self.genes[checks.choice("a gene's name", name, self.names)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Space) and repr(self.describe()) == repr(other.describe())
+
+    def __hash__(self) -> int:
+        return hash((self.names, self.sizes))
+
+    def __repr__(self) -> str:
+        genes = "".join(f"    {name}={_abridged(values)},\n" for name, values in self.genes.items())
+        return f"Space(\n{genes})  # {self.size:,} settings"
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value == value
+
+
+def identify(value: Any) -> Hashable:
+    """What makes two values the same setting. True is not 1, and lists can be values."""
+    try:
+        hash(value)
+    except TypeError:
+        return pickle.dumps(value)
+    return isinstance(value, bool), value if value == value else repr(value)
+
+
+def _distinct(name: str, values: Any) -> tuple[Any, ...]:
+    checks.instance("a gene's name", name, str, "text")
+    # A set's order changes from one run of Python to the next, and the search with it.
+    if isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
+        raise TypeError(checks.refusal(f"gene {name!r}", "a list of allowed values", values))
+    listed = [_plain(value) for value in itertools.islice(values, MOST_VALUES + 1)]
+    if not 0 < len(listed) <= MOST_VALUES:
+        raise ValueError(f"Gene {name!r} must list from 1 to {MOST_VALUES:,} values.")
+    first: dict[Hashable, Any] = {}
+    for value in listed:
+        first.setdefault(identify(value), value)
+    return tuple(sorted(first.values()) if all(map(_is_number, listed)) else first.values())
+
+
+def _described(values: tuple[Any, ...]) -> list[Any]:
+    described: dict[Hashable, Any] = {}
+    for position, value in enumerate(values):
+        if not isinstance(value, str | int | float | None):
+            value = re.sub(r" at 0x\w+", "", repr(value))
+        if identify(value) in described:  # two lambdas read the same
+            value = f"{value} #{position}"
+        described[identify(value)] = value
+    return list(described.values())
+
+
+def _abridged(values: tuple[Any, ...]) -> str:
+    if len(values) <= 12:
+        return repr(list(values))
+    return f"[{values[0]!r}, {values[1]!r}, ..., {values[-1]!r}]"

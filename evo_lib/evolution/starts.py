@@ -1,0 +1,50 @@
+"""Starting from given settings, or from the results of an earlier search."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from evo_lib import checks
+from evo_lib.evolution.history import History
+from evo_lib.evolution.identity import differences
+from evo_lib.evolution.journal import Journal
+from evo_lib.evolution.space import Genome, identify
+from evo_lib.evolution.trial import Trial
+
+
+def starting_points(search: History, start: Any, check: bool) -> dict[Genome, Trial | None]:
+    """The genomes that generation 0 must hold, each with its earlier trial if it has one."""
+    if start is None:
+        return {}
+    if isinstance(start, str | os.PathLike):
+        start = Journal(start).read()
+    if isinstance(start, History):
+        return _carried(search, start, check)
+    checks.instance("start", start, Iterable, "a list of params, an earlier search or a journal")
+    given = [start] if isinstance(start, Mapping) else start
+    try:
+        return dict.fromkeys(search.space.encode(params) for params in given)
+    except ValueError as error:
+        raise ValueError(f"start holds a setting outside the space: {error}") from None
+
+
+def _carried(search: History, earlier: History, check: bool) -> dict[Genome, Trial | None]:
+    """The earlier trials that lie in the new space, which may have gained or lost values."""
+    if set(earlier.space.names) != set(search.space.names):
+        raise ValueError(
+            f"start has the genes {list(earlier.space.names)} and this space has "
+            f"{list(search.space.names)}. Results carry over only between the same genes."
+        )
+    if check and (changed := differences(earlier.identity.parts, search.identity.parts)):
+        raise ValueError(
+            f"start holds the results of another objective: {changed}. To evaluate its best "
+            "settings afresh, pass start=[trial.params for trial in earlier.population]."
+        )
+    old, new = earlier.space.describe(), search.space.describe()
+    positions = {name: {identify(value): at for at, value in enumerate(new[name])} for name in new}
+    carried: dict[Genome, Trial | None] = {}
+    for trial in earlier.history:
+        values = {name: identify(old[name][at]) for name, at in zip(old, trial.genome, strict=True)}
+        if all(values[name] in positions[name] for name in new):
+            carried[tuple(positions[name][values[name]] for name in new)] = trial
+    return carried
