@@ -1,0 +1,66 @@
+"""Splits that keep classes in proportion, related rows together and the future out of the past."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def digest_rows(frame: pd.DataFrame) -> np.ndarray:
+    """One 64-bit number a row, equal for identical rows."""
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Rows of one unit stay together. Units are dealt out by stratum, or cut in order of time."""
+
+    units: np.ndarray
+    strata: np.ndarray
+    timed: bool = False
+
+    def hold_out(self, share: float, seed: int) -> Split:
+        if self.timed:
+            held = self._elapsed() >= min(1 - share, self._elapsed().max())
+        else:
+            turn = self._turns(seed)
+            share = max(share, 1 / (turn.max() + 1))
+            held = np.floor((turn + 1) * share + 1e-9) > np.floor(turn * share + 1e-9)
+            # A class cannot be learnt if all of it is held out.
+            held &= ~np.isin(turn, turn[~np.isin(self.strata, self.strata[~held])])
+        return self._checked([(~held, held)], "a split")[0]
+
+    def folds(self, count: int, seed: int) -> list[Split]:
+        if self.timed:
+            period = (self._elapsed() * (count + 1)).astype(int)
+            if len(np.unique(period)) <= count:  # some moments hold too many rows for even cuts
+                moment = np.unique(self.units, return_inverse=True)[1]
+                period = moment * (count + 1) // (moment.max() + 1)
+            masks = [(period <= fold, period == fold + 1) for fold in range(count)]
+        else:
+            dealt = self._turns(seed) % count
+            masks = [(dealt != fold, dealt == fold) for fold in range(count)]
+        return self._checked(masks, f"folds={count}")
+
+    def _turns(self, seed: int) -> np.ndarray:
+        """Each row's turn in a shuffled queue of units where like stands next to like."""
+        unit = pd.factorize(self.units)[0]
+        sizes = np.bincount(unit)
+        stratum = np.empty(len(sizes), self.strata.dtype)
+        stratum[unit] = self.strata
+        shuffled = np.random.default_rng(seed).permutation(len(sizes))
+        return np.argsort(np.lexsort((shuffled, np.log2(sizes).astype(int), stratum)))[unit]
+
+    def _elapsed(self) -> np.ndarray:
+        """For each row, the share of rows that are earlier."""
+        return np.searchsorted(np.sort(self.units), self.units) / len(self.units)
+
+    def _checked(self, masks: list[Split], purpose: str) -> list[Split]:
+        if not all(side.any() for split in masks for side in split):
+            raise ValueError(
+                f"Too few rows for {purpose}: there are {len(np.unique(self.units))} once rows "
+                "that are identical, of one group or of one moment count as one."
+            )
+        return [(np.flatnonzero(fit), np.flatnonzero(held)) for fit, held in masks]
