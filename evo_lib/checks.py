@@ -14,25 +14,24 @@ def refusal(name: str, allowed: str, value: object) -> str:
     return f"{name} must be {allowed}, not {reprlib.repr(value)}."
 
 
-def _in_range(name: str, value: Any, kind: type, noun: str, low: float, high: float) -> None:
+def _in_range(name: str, value: Any, kind: Any, noun: str, low: float, high: float) -> None:
+    right_kind = isinstance(value, kind) and not isinstance(value, bool)
+    if right_kind and low <= value <= high and abs(value) != math.inf:
+        return
     limits = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
     allowed = noun if low == -math.inf else f"{noun} {limits}"
-    if isinstance(value, bool) or not isinstance(value, kind):
-        raise TypeError(refusal(name, allowed, value))
-    number: Any = value
-    if not low <= number <= high or abs(number) == math.inf:
-        raise ValueError(refusal(name, allowed, value))
+    raise (ValueError if right_kind else TypeError)(refusal(name, allowed, value))
 
 
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     """A whole number within the limits, both included."""
-    _in_range(name, value, Integral, "a whole number", low, high)
+    _in_range(name, value, (int, Integral), "a whole number", low, high)
     return int(value)
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number within the limits, both included."""
-    _in_range(name, value, Real, "a finite number", low, high)
+    _in_range(name, value, (float, Real), "a finite number", low, high)
     return float(value)
 
 

@@ -24,5 +24,6 @@ def stop_when(condition: Callable[[], bool]) -> Iterator[None]:
 
 def checkpoint() -> None:
     """Long loops call this every few tens of milliseconds."""
-    if any(condition() for condition in _conditions.get()):
-        raise Stopped
+    for condition in _conditions.get():
+        if condition():
+            raise Stopped

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import matplotlib
@@ -16,3 +17,20 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the published data in ../shared")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz", type=int, default=200, help="inputs for each fuzzing test")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("NO_SKIPS") and "GPU" not in str(report.longrepr):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture
+def fuzz_rounds(request):
+    return request.config.getoption("--fuzz")

@@ -37,7 +37,7 @@ class Identity:
     @cached_property
     def parts(self) -> dict[str, str]:
         """A short text for each ingredient. Counters and logs that the code writes are left out."""
-        parts = {}
+        parts: dict[str, str] = {}
         for name, value in self._found.items():
             if name != self._name and self._written.intersection(name.split(".")):
                 continue
@@ -162,9 +162,10 @@ def _text(value: Any, within: tuple[int, ...]) -> str:
         return inner(value.fingerprint)
     if isinstance(value, CodeType):  # bytecode ignores comments, layout and the cell's number
         return inner((value.co_code, value.co_consts, value.co_names))
-    if isinstance(value, FunctionType | type):
-        own = isinstance(value, FunctionType) and _is_own(value)
-        return inner((value.__code__, value.__defaults__)) if own else value.__qualname__
+    if isinstance(value, FunctionType) and _is_own(value):
+        return inner((value.__code__, value.__defaults__))
+    if inspect.isroutine(value) or isinstance(value, type | np.ufunc):
+        return str(value.__name__)
     if isinstance(value, partial):
         return inner((value.func, value.args, value.keywords))
     if isinstance(value, Mapping):
@@ -193,7 +194,7 @@ def _contents(value: Any, inner: Any) -> str:
         array = np.ascontiguousarray(value)
         if array.dtype == object:
             return inner(array.tolist())
-        return f"{array.shape}{array.dtype}{hashlib.sha256(array.view(np.uint8)).hexdigest()}"
+        return f"{array.shape}{array.dtype}{hashlib.sha256(array.view(np.uint8).data).hexdigest()}"
     if hasattr(kind, "get_params"):
         return inner(value.get_params(deep=False))
     held = getattr(value, "__dict__", {})

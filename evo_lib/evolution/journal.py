@@ -17,7 +17,7 @@ from evo_lib.evolution.history import History
 from evo_lib.evolution.identity import Identity, differences
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.strategies import Strategy
-from evo_lib.evolution.trial import Trial
+from evo_lib.evolution.trial import Trial, as_metrics
 from evo_lib.files import PathLike, as_path, check_format
 
 VERSION = 1
@@ -56,7 +56,7 @@ class Journal:
         for name, value in {"strategy's code": type(strategy), **vars(strategy)}.items():
             settings |= Identity([] if value is None else value, name).parts
         settings |= Identity(start, "start").parts
-        header = {
+        header: dict[str, Any] = {
             "format": "evo_lib journal",
             "version": VERSION,
             "space": search.space.describe(),
@@ -108,7 +108,7 @@ class Journal:
 
         The lock is held no longer, so that running a cell again can take the journal over.
         """
-        if self._file:
+        if self._file and not self._file.closed:
             yield
             self._flush()
             return
@@ -123,14 +123,11 @@ class Journal:
                 "Search.open reads a journal at any time."
             ) from None
         with lock, self.path.open("a+b", buffering=0) as self._file:
+            self._check_untouched()
             try:
-                self._check_untouched()
-                try:
-                    yield
-                finally:
-                    self._flush()
+                yield
             finally:
-                self._file = None
+                self._flush()
 
     def _check_untouched(self) -> None:
         size = self._file.seek(0, os.SEEK_END)
@@ -227,7 +224,7 @@ def _apply(record: dict[str, Any], history: History) -> None:
         trial.params = history.space.decode(trial.genome)
         trial.parents, trial.crossed = tuple(trial.parents), tuple(trial.crossed)
         trial.donors, trial.refused = tuple(trial.donors), tuple(map(tuple, trial.refused))
-        trial.finish(trial.metrics, trial.seconds)
+        trial.finish(as_metrics(trial.metrics), trial.seconds)
         history.keep(trial)
     elif record["generation"] == history.generation:
         if len(trials) != record["trials"] or trials[-1].number != len(trials) - 1:

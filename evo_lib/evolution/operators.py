@@ -124,28 +124,24 @@ def no_crossover(first: Genome, second: Genome, rng: Generator) -> Genome:
 def redraw(genome: Genome, space: Space, rate: float, rng: Generator) -> Genome:
     """Each gene, with probability `rate`, is drawn again from all its values, its own included."""
     child = list(genome)
-    for gene, draw in _hits(len(genome), rate, rng):
-        child[gene] = int(draw * space.sizes[gene])
+    for gene, draw in enumerate(rng.random(len(genome)).tolist()):
+        if draw < rate:  # and then draw / rate is again uniform between 0 and 1
+            child[gene] = int(draw / rate * space.sizes[gene])
     return tuple(child)
 
 
 def neighbour_step(genome: Genome, space: Space, rate: float, rng: Generator) -> Genome:
     """Each gene, with probability `rate`, steps to a value beside it; if unordered, any other."""
     child = list(genome)
-    for gene, draw in _hits(len(genome), rate, rng):
-        size, position = space.sizes[gene], genome[gene]
-        if not space.ordered[gene] or size == 1:
-            child[gene] = (position + 1 + int(draw * (size - 1))) % size
-        else:
-            step = 1 if draw < 0.5 else -1
-            child[gene] += step if 0 <= position + step < size else -step
+    for gene, draw in enumerate(rng.random(len(genome)).tolist()):
+        if draw < rate:
+            size, position = space.sizes[gene], genome[gene]
+            if space.ordered[gene] and size > 1:
+                step = 1 if draw < rate / 2 else -1
+                child[gene] += step if 0 <= position + step < size else -step
+            else:
+                child[gene] = (position + 1 + int(draw / rate * (size - 1))) % size
     return tuple(child)
-
-
-def _hits(genes: int, rate: float, rng: Generator) -> list[tuple[int, float]]:
-    """The genes that mutate, each with a uniform draw: one below `rate`, divided by it, is one."""
-    draws = enumerate(rng.random(genes).tolist())
-    return [(gene, draw / rate) for gene, draw in draws if draw < rate]
 
 
 def decay(start: float, end: float, half_life: float) -> Callable[[int], float]:

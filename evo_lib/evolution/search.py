@@ -20,14 +20,27 @@ from evo_lib.evolution.retest import retest
 from evo_lib.evolution.space import Genome, Params, Space
 from evo_lib.evolution.starts import starting_points
 from evo_lib.evolution.strategies import Strategy
-from evo_lib.evolution.trial import Child, Trial
+from evo_lib.evolution.trial import Child, Trial, as_metrics
 from evo_lib.evolution.workers import Evaluation, Workers
 from evo_lib.files import PathLike
 from evo_lib.progress import progress_bar
 
 Objective = Callable[[Params], Any]
-RETRIES = 20  # repeats in a row before a random genome fills in
-BREEDING, SURVIVAL = range(2)
+RETRIES = 12  # repeats in a row before a random genome fills in
+
+
+class Stream:
+    """Random numbers for one purpose. A generation gets the same ones however it was reached."""
+
+    def __init__(self, seed: int, purpose: int) -> None:
+        self._rng = np.random.Generator(np.random.Philox(np.random.SeedSequence((seed, purpose))))
+        self._state: Any = self._rng.bit_generator.state
+
+    def at(self, generation: int) -> np.random.Generator:
+        # Philox encrypts a counter, so setting that is as good as seeding anew, and quicker.
+        self._state["state"]["counter"][2] = generation
+        self._rng.bit_generator.state = self._state
+        return self._rng
 
 
 class Search(History):
@@ -65,6 +78,7 @@ class Search(History):
         self.objective = objective
         self.seen: set[Genome] = set()
         self.scratch: dict[Any, Any] = {}  # for a strategy to keep what it could work out again
+        self._breeding, self._survival = Stream(self.seed, 0), Stream(self.seed, 1)
         self._brood: list[Trial] = []
         self._open: dict[int, Trial] = {}
         self._foreign = any(map(rules.is_foreign, [type(strategy), *vars(strategy).values()]))
@@ -92,14 +106,7 @@ class Search(History):
         asked = self._open.get(trial.number)
         if asked is None or asked.genome != trial.genome:
             raise ValueError(f"Trial {trial.number} already has a result, or is another search's.")
-        with self._writing():
-            asked.finish(result, checks.number("seconds", seconds, 0))
-            if self._journal:
-                self._journal.add_trial(asked)
-            self.keep(asked)
-            del self._open[asked.number]
-            if not self._open:
-                self._close_generation()
+        self._record(asked, as_metrics(result), checks.number("seconds", seconds, 0))
 
     def run(
         self,
@@ -133,11 +140,12 @@ class Search(History):
             progress_bar(limits.trials(self), "trial", progress) as report,
         ):
             pool.warn_if_idle(self.strategy.brood_size)
+            self._close_generation()  # in case an interrupt came just before it
             while not (reason := limits.reached(self)):
                 trials = self.ask()[: None if budget is None else budget - len(self.history)]
                 in_time = takewhile(lambda _: time.monotonic() < limits.deadline, trials)
                 for trial, (metrics, duration) in pool.map(in_time, attrgetter("params")):
-                    self.tell(trial, metrics, duration)
+                    self._record(trial, metrics, duration)
                     report(len(self.history), f"best error {self.lowest_error:.4g}")
                     if callback:
                         callback(trial)
@@ -150,11 +158,6 @@ class Search(History):
     def open(journal: PathLike) -> History:
         """Read a journal, to look at or plot without its objective. The file is not changed."""
         return Journal(journal).read()
-
-    def _rng(self, purpose: int) -> np.random.Generator:
-        # Derived, never stored: a generation draws the same numbers however it was reached.
-        entropy = np.random.SeedSequence((self.seed, purpose, self.generation))
-        return np.random.Generator(np.random.PCG64(entropy))
 
     def _open_generation(self, finished: dict[int, Trial]) -> None:
         """Breed the next generation, of which a journal may hold some `finished` trials."""
@@ -169,7 +172,7 @@ class Search(History):
             finished.get(number) or self._trial(number, *next(fresh))
             for number in range(first, first + len(children))
         ]
-        self.seen.update(trial.genome for trial in brood)
+        self.seen |= taken
         self._brood, self._open = (
             brood,
             {trial.number: trial for trial in brood if not trial.metrics},
@@ -180,7 +183,9 @@ class Search(History):
 
     def _breed(self) -> list[tuple[Child, tuple[Genome, ...]]]:
         """The generation's children, each with the repeats that were refused before it."""
-        rng = self._rng(BREEDING)
+        if len(self.seen) != len(self.history):  # after a resume, or breeding that was cut short
+            self.seen = {trial.genome for trial in self.history}
+        rng = self._breeding.at(self.generation)
         children: list[tuple[Child, tuple[Genome, ...]]] = []
         if self.generation == 0:
             breed, count = self.strategy.start, self.strategy.population_size
@@ -189,16 +194,13 @@ class Search(History):
             self.seen.update(self._start)
         else:
             breed, count = self.strategy.breed, self.strategy.brood_size
-        try:
-            candidates = breed(self, rng)
-            if self._foreign:
-                candidates = rules.children(breed, candidates, self.space, len(self.history))
-            while len(children) < count and len(self.seen) < self.space.size:
-                children.append(self._first_unseen(candidates, rng))
-                self.seen.add(children[-1][0].genome)
-            return children
-        finally:  # an error or an interrupt must leave no trace
-            self.seen.difference_update(child.genome for child, _ in children)
+        candidates = breed(self, rng)
+        if self._foreign:
+            candidates = rules.children(breed, candidates, self.space, len(self.history))
+        while len(children) < count and len(self.seen) < self.space.size:
+            children.append(self._first_unseen(candidates, rng))
+            self.seen.add(children[-1][0].genome)
+        return children
 
     def _first_unseen(
         self, candidates: Iterator[Child], rng: np.random.Generator
@@ -214,15 +216,26 @@ class Search(History):
             pass
         return Child(genome, origin="fill-in"), tuple(refused)
 
+    def _record(self, trial: Trial, metrics: dict[str, Any], seconds: float) -> None:
+        with self._writing():
+            trial.finish(metrics, seconds)
+            if self._journal:
+                self._journal.add_trial(trial)
+            self.keep(trial)
+            del self._open[trial.number]
+            self._close_generation()
+
     def _close_generation(self) -> None:
-        """Let the strategy choose the survivors, unless it already has."""
-        if not self._brood or self._brood[0].generation < self.generation:
+        """Let the strategy choose the survivors, once, when every child has its result."""
+        if self._open or not self._brood or self._brood[0].generation < self.generation:
             return
         strategy, children = self.strategy, list(self._brood)
         if self.generation == 0:
             survivors = strategy.rank(children)[: strategy.population_size]
         else:
-            survivors = strategy.survive(self.population, children, self._rng(SURVIVAL))
+            survivors = strategy.survive(
+                self.population, children, self._survival.at(self.generation)
+            )
             if self._foreign:
                 known = self.population + self._brood
                 survivors = rules.members(strategy.survive, survivors, known)
@@ -240,13 +253,11 @@ class Search(History):
                 unfinished[trial.number] = trial
             else:
                 self.keep(trial)
-                self.seen.add(trial.genome)
         if unfinished:
             self._open_generation(unfinished)
             for trial in unfinished.values():
                 self.keep(trial)
-            if not self._open:
-                self._close_generation()
+            self._close_generation()
 
     def _writing(self) -> AbstractContextManager[object]:
         return self._journal.writing() if self._journal else nullcontext()

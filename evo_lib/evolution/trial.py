@@ -52,9 +52,14 @@ class Trial:
         """Which genes mutation changed."""
         return tuple(gene for gene, was in enumerate(self.crossed) if was != self.genome[gene])
 
-    def finish(self, result: Any, seconds: float) -> None:
-        self.metrics, self.seconds = as_metrics(result), seconds
-        self.error = math.inf if self.metrics["error"] is math.nan else self.metrics["error"]
+    def finish(self, metrics: dict[str, Any], seconds: float) -> None:
+        # Always the same NaN object, because dicts that hold it then compare equal.
+        self.metrics = {
+            name: math.nan if isinstance(value, float) and math.isnan(value) else value
+            for name, value in metrics.items()
+        }
+        self.error = math.inf if math.isnan(metrics["error"]) else metrics["error"]
+        self.seconds = seconds
 
     def __hash__(self) -> int:
         return hash((self.number, self.genome))
@@ -62,8 +67,9 @@ class Trial:
 
 def as_metrics(result: Any) -> dict[str, Any]:
     """An objective's result as a dict of plain Python values, with NaN for undefined numbers."""
-    given = result if isinstance(result, Mapping) else {"error": result}
-    metrics = {str(name): _plain(value) for name, value in given.items()}
+    metrics: dict[str, Any] = _plain(result)
+    if not isinstance(metrics, dict):
+        metrics = {"error": metrics}
     if type(metrics.get("error")) not in (float, int):
         allowed = 'a number, or a dict with a number under "error"'
         raise TypeError(checks.refusal("An objective's result", allowed, result))
@@ -74,10 +80,9 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy and torch; a kept tensor would keep its graph alive
         value = value.tolist()
     if isinstance(value, float):
-        # Always the same NaN object, because dicts that hold it then compare equal.
         return value if math.isfinite(value) else math.nan
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
     return value

@@ -113,7 +113,8 @@ class Workers:
                 checkpoint()
                 yield item, self.function(argument(item))
             return
-        waiting, running, failure = iter(items), self._running, None
+        waiting, running = iter(items), self._running
+        failure: Exception | None = None
         while True:
             try:
                 for item in itertools.islice(waiting, 0 if failure else self.count - len(running)):

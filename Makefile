@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+AS_ROOT := $(filter 0,$(shell id -u))
+
+.PHONY: lab test lint notebooks benchmarks browser
+
+lab: .venv/.lab
+	$(BIN)/jupyter lab notebooks/01_workbench.ipynb --ServerApp.root_dir=. $(if $(AS_ROOT),--allow-root)
+
+test: .venv/.dev browser
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+notebooks: .venv/.dev
+	$(BIN)/python notebooks/refresh.py
+
+benchmarks: .venv/.benchmarks browser
+
+# The widget tests drive Chromium: the system's if there is one, or else Playwright's own.
+browser: .venv/.dev
+	@command -v chromium >/dev/null \
+		|| { [ "$(AS_ROOT)" ] && command -v apt-get >/dev/null && [ ! -d /snap ] \
+			&& apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y chromium; } \
+		|| $(BIN)/playwright install chromium
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evo_lib needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.lab: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/.lab
+
+.venv/.benchmarks: .venv/.dev
+	$(INSTALL) '.[benchmarks]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed and quality, measured side by side. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,183 @@
+import math
+import sys
+import time
+from inspect import CO_GENERATOR
+
+import numpy as np
+import pytest
+
+import evo_lib as evo
+from evo_lib import progress, stopping
+
+
+def test_a_space_sorts_numbers_and_lists_each_value_once():
+    space = evo.Space(a=np.array([3, 1, 3]), b=[True, 1, None, 1.0], c=[[1], [2], [1]], genes=[0])
+    assert space.genes == {"a": (1, 3), "b": (True, 1, None), "c": ([1], [2]), "genes": (0,)}
+    assert space.ordered == (True, False, False, True)
+    assert type(space["a"][0]) is int
+    assert all(space.encode(space.decode(genome)) == genome for genome in space.genomes())
+    assert space.narrow(a=[3]).size == 6
+    assert evo.Space(space.describe()).sizes == space.sizes
+
+
+@pytest.mark.parametrize("values", [[], "abc", 5, None, {"a", "b"}, range(10**12)])
+def test_a_bad_gene_is_named(values):
+    with pytest.raises((TypeError, ValueError), match="'depth'"):
+        evo.Space(depth=values)
+
+
+def test_a_huge_space_works():
+    space = evo.Space({f"bit{at}": [0, 1] for at in range(200)})
+    search = evo.Search(space, lambda params: sum(params.values()), evo.HillClimb()).run(50)
+    assert search.best.error < search.history[0].error
+
+
+BAD = {
+    "space": [None, [1, 2], "x"],
+    "objective": [3, "loss"],
+    "strategy": [evo.SteadyState, "guided"],
+    "seed": [-1, 1.5, None, "0"],
+    "journal": [3, ""],
+    "start": [3, [{"x": 1}], [{"x": 99, "y": 1, "colour": "red"}]],
+    "check_objective": ["no"],
+}
+BAD_LIMITS = {
+    "budget": [0, -1, 2.5, "9", math.inf],
+    "generations": [-1, 1.5],
+    "seconds": [-1, math.nan, "1"],
+    "target": [math.nan, "0"],
+    "stall": [0, True],
+    "workers": [0, -2, 1.5, "2", 10**6, None],
+    "progress": ["no"],
+    "callback": [3],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [(name, value) for name, bad in (BAD | BAD_LIMITS).items() for value in bad]
+)
+def test_a_bad_argument_is_named(name, value, space, bowl):
+    settings, limits = {"space": space, "objective": bowl}, {"budget": 5}
+    (settings if name in BAD else limits)[name] = value
+    with pytest.raises((TypeError, ValueError, IsADirectoryError), match=name):
+        evo.Search(**settings).run(**limits)
+
+
+def test_run_needs_a_limit_and_an_objective(space, bowl):
+    with pytest.raises(ValueError, match="when to stop"):
+        evo.Search(space, bowl).run()
+    with pytest.raises(ValueError, match="no objective"):
+        evo.Search(space).run(5)
+
+
+@pytest.mark.parametrize("result", [None, "0.1", {"loss": 1}, [1, 2], {"error": None}, True])
+def test_a_bad_result_leaves_the_trial_open(result, space):
+    search = evo.Search(space, strategy=evo.HillClimb())
+    (trial,) = search.ask()
+    with pytest.raises(TypeError, match="objective's result must be"):
+        search.tell(trial, result)
+    search.tell(trial, np.float32(0.5))
+    with pytest.raises(ValueError, match="already has a result"):
+        search.tell(trial, 0.1)
+    assert search.best.error == 0.5
+
+
+def test_the_frame_keeps_extra_metrics_and_clashing_names():
+    def objective(params):
+        return {"error": params.pop("error") / 2, "number": np.int64(7), "curve": np.ones(2)}
+
+    search = evo.Search(evo.Space(error=[1]), objective, evo.RandomSearch()).run(1)
+    row = search.to_frame().iloc[0]
+    assert (row["number"], row["param_error"], row["error"]) == (0, 1, 0.5)
+    assert (row["metric_number"], row["curve"]) == (7, [1, 1])
+    assert "seconds" in search.to_frame(timing=True)
+
+
+def test_text_stays_text_in_a_notebook():
+    search = evo.Search(evo.Space({"<b>": ["<script>"]}), len).run(1)
+    assert "<script>" not in search._repr_html_()
+    assert "&lt;script&gt;" in search._repr_html_()
+
+
+def test_stall_and_time_limits_say_why(space, bowl):
+    search = evo.Search(space, bowl, evo.SteadyState()).run(stall=15)
+    assert len(search.history) == search.best.number + 16
+    assert "stalled" in search.status
+    slow = evo.Search(space, lambda params: time.sleep(0.02) or 1, evo.RandomSearch(200))
+    assert 0 < len(slow.run(seconds=0.1).history) <= 5
+    assert "time limit" in slow.status
+
+
+def test_a_stopped_search_can_go_on(space, bowl):
+    search = evo.Search(space, bowl, evo.Generational())
+    with pytest.raises(stopping.Stopped), stopping.stop_when(lambda: len(search.history) == 27):
+        search.run(50)
+    assert len(search.history) == 27
+    assert search.run(50).history == evo.Search(space, bowl, evo.Generational()).run(50).history
+
+
+@pytest.mark.parametrize("journalled", [False, True])
+def test_an_interrupt_anywhere_changes_nothing(journalled, space, bowl, tmp_path):
+    """Ctrl-C does not wait for the objective: it can land at any call or return of ours."""
+
+    def search():
+        journal = tmp_path / "run.jsonl" if journalled else None
+        return evo.Search(space, bowl, evo.SteadyState(4, children=2), journal=journal)
+
+    def interrupt(frame, event, argument):
+        nonlocal countdown
+        # An abandoned generator is closed by the garbage collector, which swallows any exception.
+        if "evolution" not in frame.f_code.co_filename or frame.f_code.co_flags & CO_GENERATOR:
+            return None
+        countdown -= event == "call" or event == "return"
+        if countdown == 0:
+            countdown = -1
+            raise KeyboardInterrupt
+        return interrupt
+
+    broken, rng, interrupts = search(), np.random.default_rng(0), 0
+    while len(broken.history) < 200:
+        countdown = rng.integers(1, 250)
+        sys.settrace(interrupt)
+        try:
+            broken.run(200)
+        except KeyboardInterrupt:
+            interrupts += 1
+        finally:
+            sys.settrace(None)
+    whole = evo.Search(space, bowl, broken.strategy).run(220)
+    assert interrupts > 20
+    assert (broken.run(220).history, broken.populations) == (whole.history, whole.populations)
+    if journalled:
+        assert search().history == whole.history
+
+
+def test_retesting_unmasks_a_lucky_winner(tmp_path):
+    calls = []
+
+    def noisy(params):
+        calls.append(params)
+        return -5 if params["a"] == 3 and calls.count(params) == 1 else params["a"]
+
+    def search():
+        return evo.Search(evo.Space(a=range(6)), noisy, journal=tmp_path / "run.jsonl").run(6)
+
+    first = search()
+    assert first.best.params == {"a": 3}
+    assert list(first.retest(finalists=3, repeats=2)["mean_error"]) == [0, 1, 3]
+    assert (first.best.params, first.best.error) == ({"a": 0}, 0)
+    resumed = search()
+    resumed.retest(finalists=3, repeats=2)
+    assert resumed.best == first.best
+    assert len(calls) == 12
+
+
+def test_a_long_run_shows_one_bar_and_a_short_one_nothing(space, bowl, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE", 3600)
+    evo.Search(space, bowl, evo.SteadyState()).run(20)
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    evo.Search(space, bowl, evo.SteadyState()).run(400)
+    shown = capsys.readouterr().err
+    assert "/400" in shown
+    assert "\n" not in shown
