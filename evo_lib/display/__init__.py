@@ -1,1 +1,5 @@
 """Plots, reports and widgets."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["plots"])

@@ -1,1 +1,5 @@
 """Where evolution meets training: problems, landscapes, comparisons and tuning."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["toys"])
