@@ -4,7 +4,7 @@ from .dataset.table import Dataset as Dataset
 from .dataset.table import load as load
 from .display import plots as plots
 from .display.report import report as report
-from .display.workbench import Workbench as Workbench
+from .display.workbench.panel import Workbench as Workbench
 from .evolution import operators as operators
 from .evolution.guided import Guided as Guided
 from .evolution.pareto import NSGA2 as NSGA2
@@ -23,7 +23,7 @@ from .experiments.classic import CLASSIC_SPACE as CLASSIC_SPACE
 from .experiments.comparison import compare as compare
 from .experiments.comparison import sweep as sweep
 from .experiments.landscape import Landscape as Landscape
-from .experiments.landscape import people_landscape as people_landscape
+from .experiments.people_landscape import people_landscape as people_landscape
 from .experiments.search_cv import EvolutionSearchCV as EvolutionSearchCV
 from .experiments.tuning import tune as tune
 from .training.model import Model as Model
