@@ -81,6 +81,8 @@ class Workers:
                 from loky import get_reusable_executor
 
                 limits = dict.fromkeys(THREAD_LIMITS, str(self._share))
+                # loky would take torch and the data for a leak, and keep restarting the worker.
+                limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"
                 self.executor = get_reusable_executor(self.count, timeout=60, env=limits)
         return self
 
