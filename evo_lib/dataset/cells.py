@@ -1,7 +1,12 @@
 """What cells mean: the many spellings of a number, a date, a label and a missing value."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Collection, Iterable
+from datetime import date
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,17 +18,145 @@ BLANKS |= {"#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"}
 # ... but these are surely missing only among numbers and dates.
 MISSING = BLANKS | {"na", "none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", ".."}
 
+NUMBER = {
+    mark: re.compile(
+        rf"(?P<sign>[-+(]?)(?=[{mark}]?\d)"
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}}|,\d\d(?=,))+)"
+        rf"(?:[{mark}](?P<rest>\d*))?(?P<power>[eE][-+]?\d+)? ?(?P<percent>%?)(?P<end>[-)]?)"
+    )
+    for mark, other in (".,", ",.")
+}
+CURRENCY = re.compile(r" ?[$€£¥₹] ?")
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+CLOCK = r"(?P<clock>(?:,? |T)\d\d?:\d\d.*)?"
+DAY_AND_MONTH = re.compile(rf"(?!\d\.\d\d?\.\d\d$)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){CLOCK}")
+OTHER_DATE = re.compile(
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|(?:19|20)\d\d-(?:0\d|1[0-2])|(?:[a-z]{{3,9}}, )?"
+    rf"(?:(?:\d\d?[-. ]+)?{MONTH}|{MONTH} \d\d?),?[- ](?:\d\d)?\d\d(?<![a-z][- ]\d\d)"
+    rf"|\d\d?[- ]{MONTH}[- ]\d\d){CLOCK}",
+    re.IGNORECASE,
+)
+
+
+def clean(value: object) -> str:
+    """The text of a cell without stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", str(value)).split())
+
 
 def key(value: object) -> str:
     """The form in which names and labels are compared: ' Yes' is 'yes', and 7.0 is '07'."""
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
-    if number := re.fullmatch(r"(-?)(\d+)(?:\.(\d*))?", text):
-        sign, whole, fraction = number.groups("")
-        return f"{sign}{whole.lstrip('0') or 0}.{fraction}".rstrip("0").rstrip(".")
+    text = clean(value).casefold()
+    if digits := re.fullmatch(r"(-?)(\d+)(?:\.(\d*))?", text):
+        sign, whole, rest = digits.groups("")
+        return f"{sign}{whole.lstrip('0') or 0}.{rest}".rstrip("0").rstrip(".")
     return {"true": "1", "false": "0"}.get(text, text).removesuffix(" 00:00:00")
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Each cell's position among the distinct values, and those values. The last is a blank."""
-    codes, values = pd.factorize(column)
-    return codes, [*values.tolist(), ""]
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:  # cells that hold lists or dicts
+        codes, values = pd.factorize(column.map(str, na_action="ignore"))
+    return codes % (len(values) + 1), [*values.tolist(), ""]
+
+
+def _spelt(text: str, decimal: str) -> float | None:
+    """The value of a number such as `1,234.5`, `12 %` or `($40)`, if it has this decimal mark."""
+    text = CURRENCY.sub("", clean(text).replace("−", "-"), count=1)
+    found = NUMBER[decimal].fullmatch(text)
+    if not found or found["sign"] + found["end"] not in ("", "+", "-", "()"):
+        return None
+    whole = re.sub(r"\D", "", found["whole"])
+    value = float(f"0{whole}.{found['rest'] or 0}{found['power'] or ''}")
+    negative = found["end"] or found["sign"] == "-"
+    return (-value if negative else value) / (100 if found["percent"] else 1)
+
+
+def number(value: Any, decimal: str = ".") -> float:
+    """A cell's number, or NaN. The decimal mark matters only where both would make sense."""
+    if not isinstance(value, str):
+        return (
+            float(Decimal(value) if type(value) is int else value) if _is_real(value) else math.nan
+        )
+    if "_" not in value and (decimal == "." or "." not in value):
+        try:
+            return float(value.replace(decimal, "."))
+        except ValueError:
+            pass
+    readings = (_spelt(value, mark) for mark in (decimal, ".,".replace(decimal, "")))
+    return next((reading for reading in readings if reading is not None), math.nan)
+
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, float | Real | Decimal | np.bool_)
+
+
+def is_date(value: Any) -> bool:
+    if not isinstance(value, str):
+        return isinstance(value, date)
+    return bool(DAY_AND_MONTH.fullmatch(value.strip()) or OTHER_DATE.fullmatch(value.strip()))
+
+
+def decimal_clue(values: Iterable[Any]) -> str | None:
+    """The decimal mark of the first number that makes sense with only one."""
+    for value in values:
+        if isinstance(value, str) and ("." in value or "," in value):
+            marks = [mark for mark in ".," if _spelt(value, mark) is not None]
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+def dayfirst_clue(values: Iterable[Any]) -> bool | None:
+    """Whether the day comes first, going by the first date that makes sense in only one order."""
+    dotted = None  # nobody writes the month first with dots
+    for found in filter(None, (DAY_AND_MONTH.fullmatch(str(value).strip()) for value in values)):
+        if (int(found[1]) > 12) != (int(found[3]) > 12):
+            return int(found[1]) > 12
+        dotted = found[2] == "." or None
+    return dotted
+
+
+def numbers(column: pd.Series, decimal: str | None = None) -> np.ndarray:
+    """A column as floats, with NaN for whatever is no number."""
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan)
+    codes, values = distinct(column)
+    mark = decimal_clue(values) or decimal or "."
+    return np.array([number(value, mark) for value in values])[codes]
+
+
+def dates(column: pd.Series, dayfirst: bool | None = None) -> np.ndarray:
+    """A column as moments in UTC, with NaT for whatever is no date."""
+    if column.dtype.kind == "M":
+        return column.to_numpy("datetime64[us]")
+    codes, values = distinct(column)
+    clue = dayfirst_clue(values)
+
+    def year_first(value: Any) -> str | None:
+        if not (found := DAY_AND_MONTH.fullmatch(text := str(value).strip())):
+            return text if is_date(value) else None
+        first, _, second, year, clock = found.groups("")
+        day, month = (first, second) if (dayfirst if clue is None else clue) else (second, first)
+        century = "" if len(year) == 4 else "20" if int(year) < 69 else "19"
+        return f"{century}{year}-{month:0>2}-{day:0>2}{clock}" if int(month) <= 12 else None
+
+    texts = [year_first(value) for value in values]
+    moments = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
+    return moments.to_numpy("datetime64[us]")[codes]
+
+
+def unify(column: pd.Series, missing: Collection[str], match_case: bool = False) -> pd.Series:
+    """Write each label in its commonest spelling, and empty the cells spelt as in `missing`."""
+    codes, values = distinct(column)
+    keys = [key(value) for value in values]
+    # Where case is all that tells labels apart, as with the genotypes AA, Aa and aa, it counts.
+    if match_case or (len(set(keys) - {*missing}) == 1 and len(max(keys, key=len)) == 2):
+        keys = [k if k in missing else clean(value) for k, value in zip(keys, values, strict=True)]
+    row_of = np.zeros(len(values), int)
+    row_of[codes] = np.arange(len(codes))
+    by_count = np.argsort(-np.bincount(codes, minlength=len(values)), kind="stable")
+    commonest = {keys[code]: row_of[code] for code in by_count[::-1]}
+    rows = np.array([-1 if k in missing else commonest[k] for k in keys])[codes]
+    return pd.Series(column.array.take(rows, allow_fill=True), column.index, name=column.name)

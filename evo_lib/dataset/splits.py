@@ -1,16 +1,28 @@
 """Splits that keep classes in proportion, related rows together and the future out of the past."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from evo_lib.dataset import cells
+
 Split = tuple[np.ndarray, np.ndarray]
 
 
-def digest_rows(frame: pd.DataFrame) -> np.ndarray:
-    """One 64-bit number a row, equal for identical rows."""
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+def digest_rows(frame: pd.DataFrame, names: Iterable[str]) -> np.ndarray:
+    """One 64-bit number a row, equal for rows that are identical in these columns."""
+    digest = np.zeros(len(frame), np.uint64)
+    for name in names:
+        if frame[name].dtype.kind in "biuf":
+            hashed = pd.util.hash_array(cells.numbers(frame[name]) + 0.0)  # -0.0 becomes 0.0
+        else:
+            codes, values = cells.distinct(frame[name])
+            hashed = pd.util.hash_array(np.array([*map(ascii, map(str, values))], object))[codes]
+        digest = digest * np.uint64(1_000_003) + hashed
+    return digest
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,31 @@ class Splitter:
     units: np.ndarray
     strata: np.ndarray
     timed: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        rows: pd.DataFrame,
+        features: list[str],
+        target: str,
+        task: str,
+        group: str | None,
+        time: str | None,
+    ) -> "Splitter":
+        if task == "regression":
+            ranks = np.searchsorted(np.sort(rows[target]), rows[target])
+            strata = ranks * min(10, len(rows) // 10) // len(rows)
+        else:
+            strata = cells.distinct(rows[target])[0]
+        if time is not None:
+            return cls(rows[time].to_numpy(), strata, timed=True)
+        units = digest_rows(rows, features if group is None else [group])
+        # Where the columns allow only a few different rows, equal rows are separate cases and no
+        # copies, and holding all of one kind out would test on what cannot be learnt.
+        if group is None and (kinds := len(pd.unique(units))) <= min(50, len(rows) / 3):
+            possible = math.prod(rows[name].nunique(dropna=False) for name in features)
+            units = np.arange(len(rows)) if possible <= 2 * kinds else units
+        return cls(units, strata)
 
     def hold_out(self, share: float, seed: int) -> Split:
         if self.timed:

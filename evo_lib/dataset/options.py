@@ -1,0 +1,58 @@
+"""The reader's guesses, each of which the user can make instead."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from evo_lib import checks
+
+
+def listed(name: str, value: Any) -> tuple[Any, ...]:
+    """One name or number, or several, as a tuple."""
+    values = tuple(value) if hasattr(value, "__iter__") and not isinstance(value, str) else (value,)
+    if not all(isinstance(item, str | float) or hasattr(item, "__index__") for item in values):
+        raise TypeError(checks.refusal(name, "a text, a number or a list of them", value))
+    return values
+
+
+@dataclass(frozen=True)
+class Options:
+    """`read_table` says what each means. None leaves the choice to the reader."""
+
+    separator: str | None = None
+    header: bool | None = None
+    skip: int = 0
+    sheet: str | int | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    missing: Any = None
+    text: Any = ()
+    match_case: bool = False
+
+    @classmethod
+    def named(cls, **given: Any) -> "Options":
+        for name in given:
+            checks.choice("a reading option", name, [field.name for field in fields(cls)])
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        checks.whole("skip", self.skip, 0, 10**9)
+        checks.flag("match_case", self.match_case)
+        object.__setattr__(self, "text", listed("text", self.text))
+        if self.missing is not None:
+            object.__setattr__(self, "missing", tuple(map(str, listed("missing", self.missing))))
+        for name in ("header", "dayfirst"):
+            if getattr(self, name) is not None:
+                checks.flag(name, getattr(self, name))
+        if self.decimal is not None:
+            checks.choice("decimal", self.decimal, (".", ","))
+        checks.instance("sheet", self.sheet, str | int | None, "a sheet's name or position")
+        checks.instance("separator", self.separator, str | None, "one character")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            allowed = "one character, such as ';', '\\t' or ' ' for any run of spaces"
+            raise ValueError(checks.refusal("separator", allowed, self.separator))
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            allowed = "the name of a text encoding, such as 'utf-8' or 'cp1251'"
+            raise ValueError(checks.refusal("encoding", allowed, self.encoding)) from None
