@@ -3,6 +3,7 @@ from .dataset.reading import read_table as read_table
 from .dataset.table import Dataset as Dataset
 from .dataset.table import load as load
 from .display import plots as plots
+from .display.microscope import describe_generation as describe_generation
 from .display.report import report as report
 from .display.workbench.panel import Workbench as Workbench
 from .evolution import operators as operators
@@ -22,6 +23,7 @@ from .experiments import toys as toys
 from .experiments.classic import CLASSIC_SPACE as CLASSIC_SPACE
 from .experiments.comparison import compare as compare
 from .experiments.comparison import sweep as sweep
+from .experiments.importance import importance as importance
 from .experiments.landscape import Landscape as Landscape
 from .experiments.people_landscape import people_landscape as people_landscape
 from .experiments.search_cv import EvolutionSearchCV as EvolutionSearchCV

@@ -23,9 +23,10 @@ STYLE = """<style>
 .evo-scope .heading {padding-top: 7px !important; font-weight: 600}
 .evo-scope .gene {text-align: center !important; border-radius: 3px}
 .evo-scope td.gene {color: #111; min-width: 2.5em}
-.evo-scope .many .gene {padding: 0 !important; min-width: 4px}
-.evo-scope .unused {opacity: 0.25}
-.evo-scope .cut {box-shadow: -3px 0 0 var(--jp-ui-font-color0, #000)}
+.evo-scope .many .gene {padding: 0 !important; min-width: 4px; border-radius: 0}
+.evo-scope table.many {border-spacing: 1px 2px}
+.evo-scope td.unused {background: #8882 !important; color: inherit; opacity: 0.6}
+.evo-scope .few .cut {box-shadow: -3px 0 0 var(--jp-ui-font-color0, #000); border-radius: 0}
 .evo-scope .mutated {outline: 2px solid #D55E00; outline-offset: -1px}
 </style>"""
 
@@ -58,7 +59,8 @@ def describe_generation(search: History, generation: int = -1, child: int | None
     shown = min(children, key=lambda trial: trial.error)
     if child is not None:
         shown = children[checks.whole("child", child, 0, len(children) - 1)]
-    parents = [next(trial for trial in trials if trial.number == at) for at in shown.parents]
+    numbers = dict.fromkeys(shown.parents)
+    parents = [next(trial for trial in trials if trial.number == at) for at in numbers]
 
     table = _Table(search.space, style.error_label(search.objective))
     if generation == 0:
@@ -72,7 +74,7 @@ def describe_generation(search: History, generation: int = -1, child: int | None
         if len(children) > 1:
             table.members("The children", children, [], before, after)
     sentences = f"<b>Generation {generation:,}.</b> {escape(' '.join(words))}"
-    return Page(f'{STYLE}<div class="evo-scope"><p>{sentences}</p>{table}</div>')
+    return Page(f'{STYLE}<div class="evo-scope mathjax_ignore"><p>{sentences}</p>{table}</div>')
 
 
 def _start_in_words(trials: list[Trial], best: Trial | None) -> list[str]:
@@ -86,7 +88,7 @@ def _start_in_words(trials: list[Trial], best: Trial | None) -> list[str]:
 
 def _breeding_in_words(space: Space, child: Trial, parents: list[Trial], brood: int) -> list[str]:
     words = [f"{brood:,} children were tried; here is one."] if brood > 1 else []
-    numbers = list(dict.fromkeys(parent.number for parent in parents))
+    numbers = [parent.number for parent in parents]
     if child.origin in ("random", "fill-in"):
         made = "drawn at random" + " as a fill-in" * (child.origin == "fill-in")
     elif len(numbers) > 1:
@@ -128,7 +130,7 @@ def _listed(items: Collection[object]) -> str:
 
 
 class _Table:
-    """Rows of coloured genes, each with a name on its left, and an error and a remark on its right."""
+    """Rows of coloured genes, each with a name before it and an error and a remark after it."""
 
     def __init__(self, space: Space, label: str) -> None:
         self.space, self.named = space, len(space.names) <= MOST_NAMED_GENES
@@ -145,17 +147,18 @@ class _Table:
         donors = child.donors if len(parents) > 1 else ()
         for at, parent in enumerate(parents):
             unused = {gene: "unused" for gene, donor in enumerate(donors) if donor != at}
-            remark = "gives the bright genes" if donors else ""
+            remark = "gives what is coloured" if donors else ""
             self.row(f"parent: trial {parent.number}", parent.genome, parent, remark, unused)
         if child.crossed and len(parents) > 1:
             cuts = {at: "cut" for at in range(1, len(donors)) if donors[at] != donors[at - 1]}
-            self.row("crossover", child.crossed, None, "a bar marks a cut" * bool(cuts), cuts)
+            remark = "a bar marks a cut" if cuts and self.named else ""
+            self.row("crossover", child.crossed, None, remark, cuts)
         for genome in child.refused[:MOST_REFUSED]:
             unused = dict.fromkeys(range(len(genome)), "unused")
             self.row("<s>duplicate</s>", genome, None, "refused: tried before", unused)
         self.more(len(child.refused) - MOST_REFUSED)
         mutated = dict.fromkeys(child.mutated, "mutated")
-        remark = "mutated genes are outlined" * bool(mutated)
+        remark = "mutations are outlined" * bool(mutated)
         self.row(f"<b>child: trial {child.number}</b>", child.genome, child, remark, mutated)
 
     def members(

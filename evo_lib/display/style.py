@@ -17,18 +17,20 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from evo_lib import checks
 
+Look = dict[str, Any]  # keyword arguments for matplotlib
+
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 BLUE, ORANGE, GREEN, RED, PINK, SKY = PALETTE
 GREY = "#8A8A8A"
-DASHES = ("-", "--", "-.", ":")
+DASHES = ("-", "--", "-.", (0, (1.2, 0.8)))
 GENE_COLOURS = LinearSegmentedColormap.from_list("genes", ["#6BAEDD", "#F1EEE4", "#F0A840"])
 ERROR_COLOURS = "viridis_r"
-HEAT_MAP: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
+HEAT_MAP: Look = {"aspect": "auto", "interpolation": "nearest"}
 SMALL = 9  # points
 
 
-def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", grid: bool = True) -> Axes:
+def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
     """The given Axes, or a new pyplot one, labelled and in the house style."""
     checks.instance("ax", ax, (Axes, type(None)), "a matplotlib Axes")
     if ax is None:
@@ -36,10 +38,7 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", grid: bool = True)
 
         ax = pyplot.subplots(figsize=(7, 4), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
-    ax.set_axisbelow(True)
     ax.tick_params(labelsize=SMALL)
-    if grid:
-        ax.grid(axis="y", color=GREY, alpha=0.2, linewidth=0.6)
     ax.set_xlabel(plain(xlabel, 90))
     label_y(ax, ylabel)
     return ax
@@ -64,14 +63,14 @@ def ink(ax: Axes) -> Any:
     return ax.xaxis.label.get_color()
 
 
-def guide(ax: Axes) -> dict[str, Any]:
+def guide(ax: Axes) -> Look:
     """The look of a line to measure against, such as the true optimum."""
     return {"color": ink(ax), "linestyle": ":", "linewidth": 1.2}
 
 
-def dots(count: int) -> dict[str, Any]:
+def dots(count: int) -> Look:
     """The look of single trials. A crowd of them becomes a picture, to keep a PDF small."""
-    look = {"linestyle": "", "marker": "o", "color": GREY, "alpha": 0.6, "markeredgewidth": 0}
+    look: Look = {"linestyle": "", "marker": "o", "color": GREY, "alpha": 0.6, "markeredgewidth": 0}
     return look | {"markersize": 2 if count > 1000 else 4, "rasterized": count > 1000}
 
 
@@ -110,14 +109,15 @@ def named_ticks(ax: Axes, side: str, names: Sequence[Any], most: int = 60) -> No
     needed = len(names) * SMALL * (2 if side == "x" else 1.2)
     positions = range(0, len(names), math.ceil(max(needed / room, len(names) / most)))
     labels = [plain(names[at]) for at in positions]
-    slant: dict[str, Any] = {}
+    slant: Look = {}
     if side == "x" and (max(map(len, labels)) + 1) * 0.55 * SMALL > room / len(labels):
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     getattr(ax, f"set_{side}ticks")(positions, labels, **slant)
 
 
-def log_if_wide(ax: Axes, side: str, values: np.ndarray) -> None:
+def log_if_wide(ax: Axes, side: str, values: np.ndarray, optimum: float | None = None) -> None:
     """Use a log scale if a few large values would flatten all the others."""
+    values = np.append(values[np.isfinite(values)], [] if optimum is None else optimum)
     if values.size and 0 < values.min() < values.max() / 100:
         getattr(ax, f"set_{side}scale")("log")
         axis = getattr(ax, f"{side}axis")
@@ -126,29 +126,32 @@ def log_if_wide(ax: Axes, side: str, values: np.ndarray) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
-def optimum_line(ax: Axes, source: Any) -> None:
-    """Mark the lowest possible error, if the objective or comparison knows it."""
-    optimum = getattr(source, "optimum", None)
-    if isinstance(optimum, int | float | np.number):
-        label = f"true optimum: {optimum:.4g}"
-        ax.axhline(float(optimum), label=label, **guide(ax))
+def optimum_line(ax: Axes, optimum: float | None) -> None:
+    if optimum is not None:
+        ax.axhline(optimum, label=f"true optimum: {optimum:.4g}", **guide(ax))
 
 
 def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
     """Put the legend in a strip that is cleared for it at the top, so that it hides nothing."""
     handles = handles or ax.get_legend_handles_labels()[0]
-    labels = [handle.get_label() for handle in handles]
+    labels = [str(handle.get_label()) for handle in handles]
     width, height = size(ax)
 
     def fits(columns: int) -> bool:
         groups = np.array_split([len(label) for label in labels], columns)
-        return sum(group.max() * 0.53 + 3 for group in groups) * SMALL <= width
+        return sum(group.max() * 0.5 + 3 for group in groups) + 1 <= width / SMALL
 
     columns = max(filter(fits, range(1, len(labels) + 1)), default=1)
-    spacing = {"handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1, "labelspacing": 0.3}
-    look = {"frameon": False, "fontsize": SMALL, "labelcolor": ink(ax), "borderaxespad": 0.1}
-    ax.legend(handles, labels, loc="upper left", ncols=columns, **spacing, **look)
-    strip = min(0.5, (1.35 * math.ceil(len(labels) / columns) + 0.6) * SMALL / height)
+    spacing: Look = {
+        "handlelength": 1.6,
+        "handletextpad": 0.5,
+        "columnspacing": 1,
+        "labelspacing": 0.3,
+    }
+    look: Look = {"fontsize": SMALL, "labelcolor": ink(ax), "borderaxespad": 0.4}
+    box = ax.legend(handles, labels, loc="upper left", ncols=columns, **spacing, **look)
+    box.get_frame().set(alpha=None, facecolor=(GREY, 0.08), edgecolor=(GREY, 0.3))
+    strip = min(0.5, (1.35 * math.ceil(len(labels) / columns) + 1) * SMALL / height)
     # Stretching the data's limits, not the view's, leaves shared axes and later lines in view.
     scale = ax.yaxis.get_transform()
     bottom, top = scale.transform(np.array([ax.get_ylim()[0], ax.dataLim.y1]))
@@ -172,10 +175,16 @@ def write_cells(ax: Axes, image: Any, values: Sequence[Sequence[Any]]) -> None:
     letters = int(width / len(values[0]) / (0.62 * SMALL))
     if letters < 2 or height / len(values) < SMALL or len(values) * len(values[0]) > 400:
         return
-    brightness = image.to_rgba(image.get_array())[..., :3] @ (0.3, 0.59, 0.11)
+    colours = image.to_rgba(image.get_array())
+    brightness = np.where(colours[..., 3], colours[..., :3] @ (0.3, 0.59, 0.11), 1)
     for (row, column), bright in np.ndenumerate(brightness):
         text, colour = plain(values[row][column], letters), "black" if bright > 0.5 else "white"
-        look = {"ha": "center", "va": "center_baseline", "size": SMALL - 1, "in_layout": False}
+        look: Look = {
+            "ha": "center",
+            "va": "center_baseline",
+            "size": SMALL - 1,
+            "in_layout": False,
+        }
         ax.text(column, row, text, color=colour, **look)
 
 

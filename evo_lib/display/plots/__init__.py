@@ -1,5 +1,19 @@
 """Plots of a search, a comparison or a sweep. Each takes `ax=` and returns the Axes."""
 
+from evo_lib.display.plots.contests import comparison, distributions, sweep
 from evo_lib.display.plots.course import convergence, diversity, family_tree
+from evo_lib.display.plots.genes import importance, pareto, population
+from evo_lib.display.plots.terrain import landscape_slice
 
-__all__ = ["convergence", "diversity", "family_tree"]
+__all__ = [
+    "comparison",
+    "convergence",
+    "distributions",
+    "diversity",
+    "family_tree",
+    "importance",
+    "landscape_slice",
+    "pareto",
+    "population",
+    "sweep",
+]

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +12,7 @@ from evo_lib import checks
 from evo_lib.display import style
 from evo_lib.evolution.history import History
 from evo_lib.evolution.trial import Trial
+from evo_lib.experiments.landscape import Landscape
 
 X_LABELS = {"generation": "generation", "trial": "trials", "time": "seconds spent in trials"}
 MOST_GENERATIONS = 400  # about one for each pixel
@@ -26,19 +28,26 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
     ax = style.axes(ax, label, style.error_label(search.objective))
     if not trials:
         return style.notice(ax, "No trial has been run.")
-    places, errors = _places(trials, x), _errors(trials)
+    places, errors, truth = _places(trials, x), _errors(trials), ground_truth(search)
+    optimum = getattr(truth, "optimum", None)
     if search.lowest_error < math.inf:
-        label = f"best so far: {ranked(search, search.lowest_error)}"
-        look = {"color": style.BLUE, "linewidth": 2.2, "zorder": 4, "marker": "o", "markersize": 5}
+        label = f"best so far: {_ranked(truth, search.lowest_error)}"
+        look: style.Look = {
+            "color": style.BLUE,
+            "linewidth": 2.2,
+            "zorder": 4,
+            "marker": "o",
+            "markersize": 5,
+        }
         ax.step(*best_so_far(search, x), where="post", markevery=[-1], label=label, **look)
+    style.optimum_line(ax, optimum)
     generations, spreads = _population_errors(search)
     if len(generations) > 1:
         last = np.searchsorted(_places(trials, "generation"), generations, side="right") - 1
         ends, (low, mean, high) = places[last], spreads.T
         ax.plot(ends, mean, color=style.ORANGE, linewidth=1.5, zorder=3, label="population mean")
         ax.fill_between(ends, low, high, color=style.ORANGE, alpha=0.2, lw=0, label="its range")
-    _dots(ax, places, errors, "each child")
-    style.optimum_line(ax, search.objective)
+    _dots(ax, places, errors, optimum, "each child")
     if x != "time":
         style.whole_ticks(ax.xaxis)
     style.legend(ax)
@@ -61,7 +70,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     if not generations:
         return style.notice(ax, "No generation has finished.")
     shares = [_share_differing(search.populations[generation]) for generation in generations]
-    look = {"color": style.GREEN, "linewidth": 2, "marker": "o", "markersize": 5}
+    look: style.Look = {"color": style.GREEN, "linewidth": 2, "marker": "o", "markersize": 5}
     ax.plot(generations, shares, markevery=[-1], label="between two members", **look)
     chance = 1 - np.mean(1 / np.array(search.space.sizes))
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
@@ -82,9 +91,11 @@ def family_tree(search: History, *, ax: Axes | None = None) -> Axes:
     for trial in reversed(trials):
         if trial.number in family:
             family.update(trial.parents)
+    truth = ground_truth(search)
+    optimum = getattr(truth, "optimum", None)
     earlier = [trial for trial in trials if trial.number <= winner.number]
     numbers = np.array([trial.number for trial in earlier])
-    heights = _dots(ax, numbers, _errors(earlier), "other trials")
+    heights = _dots(ax, numbers, _errors(earlier), optimum, "other trials")
     point = dict(zip(numbers.tolist(), zip(numbers, heights, strict=True), strict=True))
     ancestors = [trial for trial in earlier if trial.number in family]
     links = [(point[at], point[trial.number]) for trial in ancestors for at in trial.parents]
@@ -96,9 +107,9 @@ def family_tree(search: History, *, ax: Axes | None = None) -> Axes:
     ):
         if chosen := [point[one.number] for one in ancestors[:-1] if bool(one.parents) == bred]:
             ax.plot(*np.transpose(chosen), marker, color=colour, ms=5 * thickness, label=label)
-    label = f"winner, trial {winner.number}: {ranked(search, winner.error)}"
+    label = f"winner, trial {winner.number}: {_ranked(truth, winner.error)}"
     ax.plot(*point[winner.number], "*", color=style.ORANGE, markersize=15, label=label)
-    style.optimum_line(ax, search.objective)
+    style.optimum_line(ax, optimum)
     style.whole_ticks(ax.xaxis)
     style.legend(ax)
     return ax
@@ -109,12 +120,20 @@ def trials_of(search: History) -> list[Trial]:
     return list(search.history)
 
 
-def ranked(search: History, error: float) -> str:
-    """The error and, if the objective knows it, its place among all settings."""
+def ground_truth(search: History) -> Any:
+    """The objective, unless what it knows about its optimum holds for another space."""
     objective = search.objective
-    if not (callable(getattr(objective, "rank", None)) and hasattr(objective, "space")):
+    space = getattr(objective, "space", search.space)
+    if space is search.space or space == search.space:
+        return objective
+    return objective.within(search.space) if isinstance(objective, Landscape) else None
+
+
+def _ranked(truth: Any, error: float) -> str:
+    """The error and, on a landscape, its place among all settings."""
+    if not isinstance(truth, Landscape):
         return f"{error:.4g}"
-    return f"{error:.4g} (rank {objective.rank(error):,} of {objective.space.size:,})"
+    return f"{error:.4g} (rank {truth.rank(error):,} of {truth.space.size:,})"
 
 
 def _errors(trials: list[Trial]) -> np.ndarray:
@@ -128,11 +147,13 @@ def _places(trials: list[Trial], x: str) -> np.ndarray:
     return np.cumsum([trial.seconds if x == "time" else 1 for trial in trials])
 
 
-def _dots(ax: Axes, places: np.ndarray, errors: np.ndarray, label: str) -> np.ndarray:
+def _dots(
+    ax: Axes, places: np.ndarray, errors: np.ndarray, optimum: float | None, label: str
+) -> np.ndarray:
     """Draw a dot for each trial and a cross for each failure, and return their heights."""
     failed = np.isnan(errors)
     known = errors[~failed]
-    style.log_if_wide(ax, "y", known)
+    style.log_if_wide(ax, "y", known, optimum)
     ax.plot(places, errors, label=label, **style.dots(len(places)))
     top = known.max() + 0.08 * (np.ptp(known) or abs(known.max()) or 1) if known.size else 1
     heights = np.where(failed, top, errors)
