@@ -10,7 +10,8 @@ from evo_lib.dataset.table import Dataset, load
 
 STATES = ("Michigan", "Nebraska", "Oklahoma")
 POLITICS = ("conservative", "moderate", "liberal")
-NOISE = 0.05  # the share of labels that break the rule
+NOISE = 0.02  # the share of labels that break the rule
+BUNDLED_SEED = 1729  # the CSV files hold draw_people(240, BUNDLED_SEED)
 
 
 def people() -> Dataset:
@@ -31,7 +32,9 @@ def draw_people(rows: int, seed: int = 0) -> pd.DataFrame:
     state, politics = rng.integers(3, size=(2, rows))
     usual_income = 35_000 + 700 * (age - 18)
     income = usual_income + 100 * rng.integers(-150, 151, rows)
-    female = ((income > usual_income) != (politics == 0)) != (rng.random(rows) < NOISE)
+    # An arbitrary rule that no straight line can follow. The state plays no part in it.
+    rule = (np.abs(income - usual_income) < 9_000) != (politics == 0)
+    female = rule != (rng.random(rows) < NOISE)
     return pd.DataFrame(
         {
             "sex": np.where(female, "F", "M"),
