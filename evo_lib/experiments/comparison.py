@@ -11,12 +11,12 @@ import numpy as np
 from evo_lib import checks
 from evo_lib.evolution.search import Objective, Search
 from evo_lib.evolution.space import Space
-from evo_lib.evolution.strategies import Strategy
+from evo_lib.evolution.strategies import RandomSearch, Strategy
 from evo_lib.experiments.jobs import Batch, run_jobs
 from evo_lib.experiments.landscape import Genes, Landscape, as_space
 from evo_lib.experiments.results import Comparison, Sweep
 
-MOST_RUNS = 1_000_000
+MOST_SEEDS = 10_000
 MOST_TRIALS = 100_000_000  # in all, since each is kept as a number
 A_STRATEGY = "a strategy such as evo.SteadyState()"
 
@@ -43,8 +43,7 @@ def compare(
     """
     space, named, seeds = as_space(space), _named(strategies), _seeds(seeds)
     checks.instance("objective", objective, Callable, "a function of params")
-    runs = checks.whole("strategies times seeds", len(named) * len(seeds), 1, MOST_RUNS)
-    budget = checks.whole("budget", budget, 1, MOST_TRIALS // runs)
+    budget = checks.whole("budget", budget, 1, MOST_TRIALS // (len(named) * len(seeds)))
     target = None if target is None else checks.number("target", target)
     landscape = objective.within(space) if isinstance(objective, Landscape) else None
     objective = landscape or objective
@@ -126,17 +125,20 @@ def _named(strategies: Any) -> dict[str, Strategy]:
 
 
 def _seeds(seeds: Any) -> tuple[int, ...]:
-    if not isinstance(seeds, list | tuple | range | np.ndarray):
-        seeds = range(checks.whole("seeds, unless it is a list,", seeds, 1, MOST_RUNS))
-    listed = tuple(checks.whole("each of the seeds", seed) for seed in seeds[: MOST_RUNS + 1])
-    if not listed or len(set(listed)) < len(listed):  # a repeat would count as fresh evidence
-        raise ValueError(checks.refusal("seeds", "one or more different numbers", seeds))
+    seeds = seeds.tolist() if isinstance(seeds, np.ndarray) and seeds.ndim else seeds
+    if not isinstance(seeds, list | tuple | range):
+        seeds = range(checks.whole("seeds, unless it is a list,", seeds, 1, MOST_SEEDS))
+    checks.whole("the number of seeds", len(seeds), 1, MOST_SEEDS)
+    listed = tuple(checks.whole("each of the seeds", seed) for seed in seeds)
+    if len(set(listed)) < len(listed):  # a repeat would count as fresh evidence
+        raise ValueError(checks.refusal("seeds", "all different", seeds))
     return listed
 
 
 def _notes(space: Space, named: dict[str, Strategy], budget: int, finals: np.ndarray) -> list[str]:
     notes = []
-    unbred = [name for name, strategy in named.items() if strategy.population_size >= budget]
+    breeders = {name: each for name, each in named.items() if not isinstance(each, RandomSearch)}
+    unbred = [name for name, strategy in breeders.items() if strategy.population_size >= budget]
     if budget >= space.size:
         notes.append("The budget uses up the space, so only the trials to the target can differ.")
     elif unbred:

@@ -43,6 +43,7 @@ class Landscape:
     ) -> None:
         self.space = as_space(space)
         checks.instance("metrics", metrics, Mapping, "a dict from names to arrays")
+        checks.whole("the number of metrics", len(metrics), 1)
         checks.instance("labels", labels, Mapping | None, "a dict from metrics to text")
         self._stored = {name: _table(name, metrics[name], self.space) for name in metrics}
         self.metric, self.labels = checks.choice("metric", metric, self._stored), dict(labels or {})
@@ -165,7 +166,7 @@ class Landscape:
     def save(self, path: files.PathLike) -> Path:
         """Write a `.npz` file. Values such as tuples become text; `within` brings them back."""
         header = {"space": self.space.describe(), "metrics": list(self._stored)}
-        header |= {"metric": self.metric, "labels": self.labels}  # type: ignore[dict-item]
+        header |= {"metric": self.metric, "labels": self.labels}
         arrays = {f"metric_{at}": table for at, table in enumerate(self._stored.values())}
         return files.save_archive(path, "landscape", VERSION, header, arrays)
 
