@@ -1,0 +1,92 @@
+"""The network: its settings, its initial weights and its torch module."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evo_lib import checks
+
+if TYPE_CHECKING:
+    import torch
+
+ACTIVATIONS = ("tanh", "relu")
+OPTIMIZERS = ("sgd", "adam")
+SCHEDULES = {"constant": 0.0, "linear": 1.0}  # the share of the rate lost by the end, step by step
+WIDEST, DEEPEST, MOST_EPOCHS = 4096, 64, 1_000_000
+
+# One float32 matrix a layer, with a column for each unit: its bias, then a weight for each input.
+Layers = list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The params that a network understands, and their defaults."""
+
+    width: int = 16
+    depth: int = 2
+    activation: str = "relu"
+    batch_size: int = 16
+    learning_rate: float = 0.01
+    epochs: int = 100
+    optimizer: str = "adam"
+    weight_decay: float = 0.0
+    schedule: str = "constant"
+    bins: int = 0
+
+    @property
+    def fall(self) -> float:
+        return SCHEDULES[self.schedule]
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any]) -> "Settings":
+        checks.instance("params", params, Mapping, "a dict such as {'width': 8, 'epochs': 50}")
+        for name in params:
+            checks.choice("A network's hyperparameter", name, cls.__dataclass_fields__)
+        given = cls(**params)
+        return cls(
+            checks.whole("width", given.width, 1, WIDEST),
+            checks.whole("depth", given.depth, 1, DEEPEST),
+            checks.choice("activation", given.activation, ACTIVATIONS),
+            checks.whole("batch_size", given.batch_size, 1),
+            checks.number("learning_rate", given.learning_rate, 0, 1e30),
+            checks.whole("epochs", given.epochs, 1, MOST_EPOCHS),
+            checks.choice("optimizer", given.optimizer, OPTIMIZERS),
+            checks.number("weight_decay", given.weight_decay, 0, 1e30),
+            checks.choice("schedule", given.schedule, SCHEDULES),
+            checks.whole("bins", given.bins),
+        )
+
+
+def initial_layers(inputs: int, outputs: int, settings: Settings, seed: int) -> Layers:
+    """Xavier-uniform weights and zero biases."""
+    rng, layers = np.random.default_rng(seed), []
+    for fan_in, fan_out in pairwise([inputs, *[settings.width] * settings.depth, outputs]):
+        limit = (6 / (fan_in + fan_out)) ** 0.5
+        layer = np.zeros((1 + fan_in, fan_out), np.float32)
+        layer[1:] = rng.uniform(-limit, limit, (fan_in, fan_out))
+        layers.append(layer)
+    return layers
+
+
+def to_module(layers: Layers, activation: str) -> "torch.nn.Sequential":
+    """A torch module with these weights. It returns logits, or for regression the value."""
+    import torch  # takes seconds, and the compiled trainer does without it
+
+    module = torch.nn.Sequential()
+    for layer in layers:
+        # On the "meta" device, Linear draws no weights from the global generator.
+        linear = torch.nn.Linear(len(layer) - 1, layer.shape[1], device="meta")
+        linear.bias = torch.nn.Parameter(torch.tensor(layer[0]))
+        linear.weight = torch.nn.Parameter(torch.tensor(layer[1:].T.copy()))
+        module.extend([linear, torch.nn.Tanh() if activation == "tanh" else torch.nn.ReLU()])
+    return module[:-1]
+
+
+def from_module(module: "torch.nn.Sequential") -> Layers:
+    """A copy of the module's weights."""
+    arrays = [parameter.numpy(force=True) for parameter in module.parameters()]
+    pairs = zip(arrays[::2], arrays[1::2], strict=True)
+    return [np.vstack([bias, weight.T]) for weight, bias in pairs]

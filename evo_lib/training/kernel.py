@@ -1,0 +1,284 @@
+"""Forward pass, backward pass and optimizer, compiled by numba. `compiled.py` lays out the memory.
+
+Every size is a run-time value and nothing is allocated. Matrices are named by their positions in
+one block of memory. Each row of a layer's inputs has a constant 1 just before it, so that a bias
+is one more weight.
+"""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+
+from evo_lib.training.vectors import (
+    LANES,
+    add_lanes,
+    as_memory,
+    block_size,
+    floats,
+    if_positive,
+    root,
+    swap_float_mode,
+    transpose_square,
+    zeros,
+)
+
+BINARY, MULTICLASS, REGRESSION = range(3)
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # torch's defaults for Adam
+FLUSH_TO_ZERO = 0x9FC0  # idle weights and moments decay to denormal numbers, which x86 is slow at
+REGISTER = (0,) * LANES
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+inline = register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)
+
+# What `run` needs to know. Positions and strides count floats.
+PLAN = np.dtype(
+    [
+        (name, np.intp)
+        for name in (
+            *("inputs", "width", "depth", "outputs", "task", "tanh", "adam", "batch"),
+            *("input_stride", "stride", "output_stride", "moments", "deltas"),
+            *("transposed", "logits", "targets"),
+        )
+    ]
+    + [(name, float) for name in ("rate", "fall", "decay", "beta1_power", "beta2_power")]
+    + [("seed", np.uint64)]
+)
+
+
+def compiled(function: Any) -> Any:
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache is writable
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+@inline
+def tanh(x: Any) -> Any:
+    """A ratio of polynomials, right to float32's precision; the library's does not vectorise."""
+    x = min(max(x, -7.9988117), 7.9988117)
+    s = x * x
+    above = ((-2.76076848e-16 * s + 2.00018790e-13) * s - 8.60467152e-11) * s + 5.12229709e-08
+    above = ((above * s + 1.48572236e-05) * s + 6.37261929e-04) * s + 4.89352456e-03
+    below = ((1.19825839e-06 * s + 1.18534706e-04) * s + 2.26843463e-03) * s + 4.89352519e-03
+    return x * above / below
+
+
+def product_then(finish: Any) -> Any:
+    """A matrix product that hands each block of its result, still in registers, to `finish`.
+
+    The left matrix is read a float at a time, `down` apart between rows and `along` apart within
+    one, so it can be a transpose. The right matrix and the result have rows `stride` apart.
+    """
+
+    @inline
+    def product(memory: Any, left: Any, right: int, result: int, shape: Any, extra: Any) -> None:
+        start, down, along = left
+        rows, terms, columns, stride = shape
+        single, column = floats(memory), 0
+        while column < columns:
+            row = 0
+            while row + 1 < rows:  # four rows at a time share each load from the right matrix
+                first = second = third = fourth = zeros(memory)
+                here, there = start + row * down, right + column
+                for _ in range(terms):
+                    block = memory[there]
+                    first += single[here] * block
+                    second += single[here + down] * block
+                    third += single[here + 2 * down] * block
+                    fourth += single[here + 3 * down] * block
+                    here, there = here + along, there + stride
+                at = result + row * stride + column
+                finish(memory, at, first, extra)
+                finish(memory, at + stride, second, extra)
+                if row + 2 < rows:
+                    finish(memory, at + 2 * stride, third, extra)
+                if row + 3 < rows:
+                    finish(memory, at + 3 * stride, fourth, extra)
+                row += 4
+            if row < rows:
+                total, here = zeros(memory), start + row * down
+                for term in range(terms):
+                    total += single[here + term * along] * memory[right + column + term * stride]
+                finish(memory, result + row * stride + column, total, extra)
+            column += block_size(memory)
+
+    return product
+
+
+@product_then
+@inline
+def forward(memory: Any, at: int, total: Any, use_tanh: bool) -> None:
+    memory[at] = tanh(total) if use_tanh else max(total, 0)
+
+
+@product_then
+@inline
+def backward(memory: Any, at: int, total: Any, extra: Any) -> None:
+    use_tanh, deltas = extra
+    unit = memory[at]
+    memory[at + deltas] = total * (1 - unit * unit) if use_tanh else if_positive(unit, total)
+
+
+@product_then
+@inline
+def descend(memory: Any, at: int, gradient: Any, extra: Any) -> None:
+    adam, moments, rate, decay, epsilon = extra
+    weight = memory[at]
+    change = gradient + decay * weight
+    if adam:
+        # The moments lack their factors of 1 - beta, which `step_size` makes up for.
+        mean = memory[at + moments] = BETA1 * memory[at + moments] + change
+        square = memory[at + 2 * moments] = BETA2 * memory[at + 2 * moments] + change * change
+        change = mean / (root(square) + epsilon)
+    memory[at] = weight - rate * change
+
+
+@inline
+def step_size(plan: Any, step: int) -> Any:
+    """The rate and epsilon of the next step, with Adam's bias corrections folded in."""
+    rate = plan.rate * (1 - plan.fall * step)
+    if not plan.adam:
+        return np.float32(rate), np.float32(0)
+    plan.beta1_power *= BETA1
+    plan.beta2_power *= BETA2
+    scale = math.sqrt((1 - plan.beta2_power) * (1 / (1 - BETA2)))
+    rate *= scale * (1 - BETA1) / (1 - plan.beta1_power)
+    return np.float32(rate), np.float32(EPSILON * scale)
+
+
+@inline
+def differentiate_loss(memory: Any, plan: Any, rows: int) -> None:
+    """Replace each logit by the gradient of the batch's mean loss with respect to it."""
+    single, share, row = floats(memory), np.float32(1) / np.float32(rows), 0
+    while row < rows and plan.task != MULTICLASS:
+        logit, target = memory[plan.logits + row], memory[plan.targets + row]
+        if plan.task == BINARY:  # the sigmoid is a scaled tanh
+            memory[plan.logits + row] = (0.5 * tanh(0.5 * logit) + (0.5 - target)) * share
+        else:
+            memory[plan.logits + row] = (logit - target) * (2 * share)
+        row += block_size(memory)
+    while row < rows:
+        start, apart, total = plan.logits + row, plan.output_stride, np.float32(0)
+        largest = single[start]
+        for output in range(plan.outputs):
+            largest = max(largest, single[start + output * apart])
+        for output in range(plan.outputs):
+            single[start + output * apart] = math.exp(single[start + output * apart] - largest)
+            total += single[start + output * apart]
+        for output in range(plan.outputs):
+            right = np.float32(output == single[plan.targets + row])
+            single[start + output * apart] = (
+                single[start + output * apart] / total - right
+            ) * share
+        row += 1
+
+
+@compiled
+def shuffle(order: np.ndarray, seed: np.uint64, epoch: int) -> None:
+    """Fill `order` with the epoch's order of rows, which depends on nothing but the arguments."""
+    state = seed + np.uint64(epoch) * np.uint64(0x9E3779B97F4A7C15)
+    for mixer in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64 sets the epochs apart
+        state = (state ^ (state >> np.uint64(30))) * np.uint64(mixer)
+    for row in range(len(order)):  # Fisher and Yates, on Knuth's linear congruential generator
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = ((state >> np.uint64(32)) * np.uint64(row + 1)) >> np.uint64(32)
+        order[row] = order[other]
+        order[other] = row
+
+
+@compiled
+def run(
+    array: np.ndarray,
+    block: tuple[int, ...],
+    plans: np.ndarray,
+    layers: np.ndarray,
+    inputs: np.ndarray,
+    answers: np.ndarray,
+    order: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """Take the steps from `first` to `last`, counted from the start of the first epoch.
+
+    `answers` are the targets to learn. If `order` is empty, nothing is learnt, and they receive
+    the outputs instead. `layers` has the positions of each layer's weights and of its inputs.
+    """
+    memory, plan, learning = as_memory(array, block), plans[0], len(order) > 0
+    single, size = floats(memory), len(block)
+    table, answer = floats(as_memory(inputs, block)), floats(as_memory(answers, block))
+    width, depth, stride, use_tanh = plan.width, plan.depth, plan.stride, plan.tanh != 0
+    steps = (len(inputs) + plan.batch - 1) // plan.batch
+    epoch, start = first // steps, first % steps * plan.batch
+    mode = swap_float_mode(FLUSH_TO_ZERO)
+    for step in range(first, last):
+        if start >= len(inputs):
+            epoch, start = epoch + 1, 0
+        if start == 0:
+            shuffle(order, plan.seed, epoch)
+        rows = min(plan.batch, len(inputs) - start)
+        source, target = as_memory(inputs, REGISTER), as_memory(array, REGISTER)
+        for row in range(rows):
+            chosen = order[np.uintp(start + row)] if learning else start + row
+            here, there = layers[0, 1] + row * plan.input_stride, chosen * plan.inputs
+            column = 0
+            while column + LANES <= plan.inputs:
+                target[here + column] = source[there + column]
+                column += LANES
+            while column < plan.inputs:
+                single[here + column] = table[there + column]
+                column += 1
+            single[plan.targets + row] = answer[chosen]
+
+        fan_in, down = plan.inputs, plan.input_stride
+        for layer in range(depth):
+            weights, units = layers[layer, 0], layers[layer, 1]
+            shape = rows, 1 + fan_in, width, stride
+            forward(memory, (units - 1, down, 1), weights, layers[layer + 1, 1], shape, use_tanh)
+            fan_in, down = width, stride
+        # The output layer is narrow, so it is stored transposed and its vectors run along inputs.
+        weights, units = layers[depth, 0], layers[depth, 1]
+        for output in range(plan.outputs):
+            here = weights + output * stride
+            for row in range(rows):
+                total, column = zeros(memory), 0
+                while column < width:
+                    total += memory[here + column] * memory[units + row * stride + column]
+                    column += size
+                logit = add_lanes(total) + single[here - 1]
+                single[plan.logits + output * plan.output_stride + row] = logit
+                if not learning:
+                    answer[(start + row) * plan.outputs + output] = logit
+        start += rows
+        if not learning:
+            continue
+
+        differentiate_loss(memory, plan, rows)
+        rate, epsilon = step_size(plan, step)
+        optimizer = plan.adam != 0, plan.moments, rate, np.float32(plan.decay), epsilon
+        slope = use_tanh, plan.deltas
+        left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, width, stride)
+        backward(memory, left, weights, units, shape, slope)
+        left, shape = (
+            (plan.logits, plan.output_stride, 1),
+            (plan.outputs, rows, size + width, stride),
+        )
+        descend(memory, left, units - size, weights - size, shape, optimizer)
+        for layer in range(depth - 1, -1, -1):
+            weights, units = layers[layer, 0], layers[layer, 1]
+            deltas = layers[layer + 1, 1] + plan.deltas
+            fan_in, down = (width, stride) if layer else (plan.inputs, plan.input_stride)
+            if layer:
+                for row in range(0, width, LANES):
+                    for column in range(0, width, LANES):
+                        here = weights + (1 + row) * stride + column
+                        transpose_square(
+                            memory, here, plan.transposed + column * stride + row, stride
+                        )
+                shape = rows, width, width, stride
+                backward(memory, (deltas, stride, 1), plan.transposed, units, shape, slope)
+            shape = 1 + fan_in, rows, width, stride
+            descend(memory, (units - 1, 1, down), deltas, weights, shape, optimizer)
+    swap_float_mode(mode)
