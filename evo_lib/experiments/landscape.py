@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from html import escape
@@ -95,13 +96,17 @@ class Landscape:
         return landscape
 
     def __call__(self, params: Params) -> dict[str, Any]:
-        try:
-            genome = tuple([at[identify(params[name])] for name, at in self._positions.items()])
-        except (KeyError, TypeError):
-            genome = ()
-        if not genome or len(genome) != len(params):
-            genome = self.space.encode(params)  # slower, but it says what is wrong
+        if not isinstance(params, Mapping) or params.keys() != self._positions.keys():
+            raise ValueError(checks.refusal("params", f"a dict of {list(self.space)}", params))
+        genome = tuple([self._position(name, params[name]) for name in self._positions])
         return {name: table.item(genome) for name, table in self.metrics.items()}
+
+    def _position(self, name: str, value: Any) -> int:
+        try:
+            return self._positions[name][identify(value)]
+        except KeyError:
+            allowed = f"one of the recorded values {reprlib.repr(self.space[name])}"
+            raise ValueError(checks.refusal(name, allowed, value)) from None
 
     @cached_property
     def _sorted_errors(self) -> np.ndarray:
@@ -142,8 +147,7 @@ class Landscape:
             if set(space.names) != set(self.space.names):
                 allowed = f"made of the recorded genes {list(self.space.names)}"
                 raise ValueError(checks.refusal("space", allowed, list(space.names)))
-            self.space.narrow(**space.genes)  # which names any value that was not recorded
-            kept = [[self._positions[name][identify(v)] for v in space[name]] for name in space]
+            kept = [[self._position(name, value) for value in space[name]] for name in space]
             axes = [self.space.names.index(name) for name in space]
             metrics = {name: metrics[name].transpose(axes)[np.ix_(*kept)] for name in metrics}
         return Landscape(space, metrics, self.metric, self.labels)
