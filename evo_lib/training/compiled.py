@@ -23,6 +23,7 @@ class Layout(NamedTuple):
     """Where everything lies in a network's memory."""
 
     block: tuple[int, ...]  # its length is the floats in a vector, which picks the compilation
+    padded: int | None  # the width in whole vectors, or None for just one
     plan: np.ndarray
     layers: np.ndarray
     ones: np.ndarray
@@ -67,7 +68,10 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> La
         plan[name] = known.get(name, 0)
     strides = [input_stride, *[stride] * depth]
     ones = np.array(units) - 1 + np.arange(batch)[:, None] * strides
-    return Layout((0,) * block, plan, np.column_stack([weights, units]), ones.ravel(), size)
+    layers = np.column_stack([weights, units])
+    return Layout(
+        (0,) * block, padded if padded > block else None, plan, layers, ones.ravel(), size
+    )
 
 
 def allocate(size: int) -> np.ndarray:
@@ -105,8 +109,10 @@ class Workspace:
     def run(
         self, inputs: np.ndarray, answers: np.ndarray, order: np.ndarray, first: int, last: int
     ) -> None:
-        block, _, layers, *_ = self.layout
-        kernel.run(self.memory, block, self.plan, layers, inputs, answers, order, first, last)
+        block, padded, _, layers, *_ = self.layout
+        kernel.run(
+            self.memory, block, padded, self.plan, layers, inputs, answers, order, first, last
+        )
 
     def checked(self, inputs: np.ndarray) -> np.ndarray:
         """The inputs as the kernel needs them. It checks no bounds, so we do."""

@@ -193,6 +193,7 @@ def shuffle(order: np.ndarray, seed: np.uint64, epoch: int) -> None:
 def run(
     array: np.ndarray,
     block: tuple[int, ...],
+    padded: int | None,
     plans: np.ndarray,
     layers: np.ndarray,
     inputs: np.ndarray,
@@ -209,7 +210,10 @@ def run(
     memory, plan, learning = as_memory(array, block), plans[0], len(order) > 0
     single, size = floats(memory), len(block)
     table, answer = floats(as_memory(inputs, block)), floats(as_memory(answers, block))
-    width, depth, stride, use_tanh = plan.width, plan.depth, plan.stride, plan.tanh != 0
+    width, depth, use_tanh = plan.width, plan.depth, plan.tanh != 0
+    # Most networks are one vector wide, and they run faster if the compiler knows it.
+    columns = size if padded is None else padded
+    stride = size + columns
     steps = (len(inputs) + plan.batch - 1) // plan.batch
     epoch, start = first // steps, first % steps * plan.batch
     mode = swap_float_mode(FLUSH_TO_ZERO)
@@ -235,7 +239,7 @@ def run(
         fan_in, down = plan.inputs, plan.input_stride
         for layer in range(depth):
             weights, units = layers[layer, 0], layers[layer, 1]
-            shape = rows, 1 + fan_in, width, stride
+            shape = rows, 1 + fan_in, columns, stride
             forward(memory, (units - 1, down, 1), weights, layers[layer + 1, 1], shape, use_tanh)
             fan_in, down = width, stride
         # The output layer is narrow, so it is stored transposed and its vectors run along inputs.
@@ -244,7 +248,7 @@ def run(
             here = weights + output * stride
             for row in range(rows):
                 total, column = zeros(memory), 0
-                while column < width:
+                while column < columns:
                     total += memory[here + column] * memory[units + row * stride + column]
                     column += size
                 logit = add_lanes(total) + single[here - 1]
@@ -259,11 +263,11 @@ def run(
         rate, epsilon = step_size(plan, step)
         optimizer = plan.adam != 0, plan.moments, rate, np.float32(plan.decay), epsilon
         slope = use_tanh, plan.deltas
-        left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, width, stride)
+        left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, columns, stride)
         backward(memory, left, weights, units, shape, slope)
         left, shape = (
             (plan.logits, plan.output_stride, 1),
-            (plan.outputs, rows, size + width, stride),
+            (plan.outputs, rows, size + columns, stride),
         )
         descend(memory, left, units - size, weights - size, shape, optimizer)
         for layer in range(depth - 1, -1, -1):
@@ -271,14 +275,14 @@ def run(
             deltas = layers[layer + 1, 1] + plan.deltas
             fan_in, down = (width, stride) if layer else (plan.inputs, plan.input_stride)
             if layer:
-                for row in range(0, width, LANES):
-                    for column in range(0, width, LANES):
+                for row in range(0, columns, LANES):
+                    for column in range(0, columns, LANES):
                         here = weights + (1 + row) * stride + column
                         transpose_square(
                             memory, here, plan.transposed + column * stride + row, stride
                         )
-                shape = rows, width, width, stride
+                shape = rows, width, columns, stride
                 backward(memory, (deltas, stride, 1), plan.transposed, units, shape, slope)
-            shape = 1 + fan_in, rows, width, stride
+            shape = 1 + fan_in, rows, columns, stride
             descend(memory, (units - 1, 1, down), deltas, weights, shape, optimizer)
     swap_float_mode(mode)

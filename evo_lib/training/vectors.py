@@ -102,8 +102,6 @@ _elementwise(min, lambda llvm, a, b: llvm.select(llvm.fcmp_ordered("<", b, a), b
 @intrinsic
 def as_memory(typing: Any, array: Any, block: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # Our loops are short and unrolled by hand: more of it only slows them and the compiler.
-        builder.function.attributes.add("optsize")
         return context.make_array(array)(context, builder, values[0]).data
 
     return Memory(len(block) // LANES)(array, block), emit
@@ -124,7 +122,14 @@ def zeros(typing: Any, memory: Any) -> Any:
 @intrinsic
 def floats(typing: Any, memory: Any) -> Any:
     """The same memory, one float at a time."""
-    return types.CPointer(types.float32)(memory), lambda context, builder, _, values: values[0]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # Each function with loops calls this. They are short and unrolled by hand, and more
+        # unrolling would slow both them and the compiler.
+        builder.function.attributes.add("optsize")
+        return values[0]
+
+    return types.CPointer(types.float32)(memory), emit
 
 
 @type_callable(operator.getitem)
