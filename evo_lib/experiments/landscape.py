@@ -5,7 +5,6 @@ import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +76,7 @@ class Landscape:
         checks.whole("the number of settings in space", space.size, 1, MOST_SETTINGS)
         if path is not None:  # better to fail now than after the work
             files.write_atomically(files.as_path(path).with_name(".evo_lib-check"), b"").unlink()
-        ladder = "epochs" in space.names and hasattr(objective, "along_epochs")
+        ladder = "epochs" in space.names and _trains_along_epochs(objective)
         starts = space.narrow(epochs=space["epochs"][-1:]) if ladder else space
         evaluate = partial(_evaluate, objective, starts, space["epochs"] if ladder else None)
         batch = Batch(evaluate, getattr(objective, "releases_gil", False))
@@ -198,15 +197,16 @@ class Landscape:
             lines.append(f"Lowest {self.label}: {self.optimum:.4g}, at {setting}")
         return "\n".join([*lines, f"Metrics: {', '.join(self.metrics)}"])
 
-    def _repr_html_(self) -> str:
-        return (
-            f'<pre style="white-space: pre-wrap; font-family: inherit">{escape(repr(self))}</pre>'
-        )
-
 
 def as_space(space: Genes) -> Space:
     checks.instance("space", space, (Space, Mapping), "a Space")
     return space if isinstance(space, Space) else Space(space)
+
+
+def _trains_along_epochs(objective: Any) -> bool:
+    """Not so for a subclass with a `__call__` of its own, which the inherited method would skip."""
+    classes = map(vars, type(objective).__mro__)
+    return "along_epochs" in next(own for own in classes if {"__call__", "along_epochs"} & set(own))
 
 
 def _evaluate(objective: Any, space: Space, epochs: tuple | None, genome: tuple) -> list[Params]:

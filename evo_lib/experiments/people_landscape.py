@@ -4,7 +4,7 @@ To remake the bundled file: python -m evo_lib.experiments.people_landscape
 """
 
 import time
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from evo_lib import checks, cores, files
@@ -50,7 +50,7 @@ class PeopleMetrics:
         return self.along_epochs(params, [params["epochs"]])[0]
 
     def along_epochs(self, params: Params, epochs: list[int]) -> list[dict[str, Any]]:
-        validated, classic, fresh = _objectives()
+        validated, classic, fresh = self._objectives
         started = time.thread_time()
         validations = cores.call_with(1, validated.along_epochs, params, epochs)
         seconds_per_epoch = (time.thread_time() - started) / max(epochs)
@@ -66,18 +66,17 @@ class PeopleMetrics:
             for count, validation, blend, unseen in zip(epochs, validations, *others, strict=True)
         ]
 
+    @cached_property
+    def _objectives(self) -> tuple[Any, Any, Any]:
+        from evo_lib.dataset.people import draw_people, people
+        from evo_lib.dataset.table import load
+        from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
-@cache
-def _objectives() -> tuple[Any, Any, Any]:
-    from evo_lib.dataset.people import draw_people, people
-    from evo_lib.dataset.table import load
-    from evo_lib.training.objectives import ClassicObjective, NetworkObjective
-
-    data = people()
-    fresh = load(data.train, data.target, test=draw_people(FRESH_ROWS, FRESH_SEED))
-    validated = NetworkObjective(data)
-    validated({"epochs": 1})  # so that loading the trainer counts towards no setting's cost
-    return validated, ClassicObjective(data), ClassicObjective(fresh)
+        data = people()
+        fresh = load(data.train, data.target, test=draw_people(FRESH_ROWS, FRESH_SEED))
+        validated = NetworkObjective(data)
+        validated({"epochs": 1})  # so that loading the trainer counts towards no setting's cost
+        return validated, ClassicObjective(data), ClassicObjective(fresh)
 
 
 def record_people(space: Space = CLASSIC_SPACE, workers: Any = -1) -> Landscape:
@@ -87,7 +86,4 @@ def record_people(space: Space = CLASSIC_SPACE, workers: Any = -1) -> Landscape:
 
 
 if __name__ == "__main__":
-    # Workers can import the class under the module's real name, but not under "__main__".
-    from evo_lib.experiments import people_landscape as module
-
-    module.record_people().save(FILE)
+    record_people().save(FILE)

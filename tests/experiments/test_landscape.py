@@ -90,6 +90,12 @@ def test_each_ladder_of_epochs_is_trained_once(landscape):
     assert same(evo.Landscape.record(SPACE, Ladder()), landscape)
     assert len(trained) == 6
 
+    class Penalised(Ladder):
+        def __call__(self, params):
+            return 100 + params["width"]
+
+    assert evo.Landscape.record(SPACE, Penalised()).optimum == 102
+
 
 def test_the_frame_has_a_row_for_each_setting(landscape):
     frame = landscape.to_frame()
@@ -113,7 +119,6 @@ def test_awkward_values_survive_a_file(tmp_path):
     )
     loaded = evo.Landscape.load(made.save(tmp_path / "odd.npz")).within(space)
     assert [loaded(space.decode(genome))["error"] for genome in space.genomes()] == list(range(8))
-    assert "<b>" not in loaded._repr_html_()
 
 
 def test_an_unusable_path_is_found_before_the_work(tmp_path):
@@ -207,5 +212,5 @@ def test_fuzzed_contents_are_refused_or_read_as_written(tmp_path, fuzz_rounds):
                 name: header["space"][name][at] for name, at in zip(SPACE, genome, strict=True)
             }
             assert loaded(params)["error"] == pytest.approx(float(errors[genome]), nan_ok=True)
-        assert loaded._repr_html_() and len(loaded.to_frame()) == 12
+        assert repr(loaded) and len(loaded.to_frame()) == 12
     assert refused > fuzz_rounds / 2
