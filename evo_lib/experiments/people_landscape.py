@@ -4,7 +4,7 @@ To remake the bundled file: python -m evo_lib.experiments.people_landscape
 """
 
 import time
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from evo_lib import checks, cores, files
@@ -46,15 +46,26 @@ def _bundled(metric: str) -> Landscape:
 class PeopleMetrics:
     """The objective that the landscape records."""
 
+    def __init__(self) -> None:
+        # Imported here, because looking results up should not wait for pandas and numba.
+        from evo_lib.dataset.people import draw_people, people
+        from evo_lib.dataset.table import load
+        from evo_lib.training.objectives import ClassicObjective, NetworkObjective
+
+        data = people()
+        fresh = load(data.train, data.target, test=draw_people(FRESH_ROWS, FRESH_SEED))
+        self.validated = NetworkObjective(data)
+        self.judges = ClassicObjective(data), ClassicObjective(fresh)
+
     def __call__(self, params: Params) -> dict[str, Any]:
         return self.along_epochs(params, [params["epochs"]])[0]
 
     def along_epochs(self, params: Params, epochs: list[int]) -> list[dict[str, Any]]:
-        validated, classic, fresh = self._objectives
+        self.validated({"epochs": 1})  # so that loading the trainer counts towards no cost
         started = time.thread_time()
-        validations = cores.call_with(1, validated.along_epochs, params, epochs)
+        validations = cores.call_with(1, self.validated.along_epochs, params, epochs)
         seconds_per_epoch = (time.thread_time() - started) / max(epochs)
-        others = classic.along_epochs(params, epochs), fresh.along_epochs(params, epochs)
+        others = [judge.along_epochs(params, epochs) for judge in self.judges]
         return [
             {
                 "error": validation["error"],
@@ -65,18 +76,6 @@ class PeopleMetrics:
             }
             for count, validation, blend, unseen in zip(epochs, validations, *others, strict=True)
         ]
-
-    @cached_property
-    def _objectives(self) -> tuple[Any, Any, Any]:
-        from evo_lib.dataset.people import draw_people, people
-        from evo_lib.dataset.table import load
-        from evo_lib.training.objectives import ClassicObjective, NetworkObjective
-
-        data = people()
-        fresh = load(data.train, data.target, test=draw_people(FRESH_ROWS, FRESH_SEED))
-        validated = NetworkObjective(data)
-        validated({"epochs": 1})  # so that loading the trainer counts towards no setting's cost
-        return validated, ClassicObjective(data), ClassicObjective(fresh)
 
 
 def record_people(space: Space = CLASSIC_SPACE, workers: Any = -1) -> Landscape:
