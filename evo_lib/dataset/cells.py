@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from numbers import Real
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 # No category is called any of these ...
-BLANKS = {"", "?", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a", "#na", "#nv"}
+BLANKS = {"", "?", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n", "#n/a", "#na", "#nv"}
 BLANKS |= {"#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"}
 # ... but these are surely missing only among numbers and dates.
 MISSING = BLANKS | {"na", "none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", ".."}
@@ -26,6 +26,7 @@ NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+PLAIN_SIGNS = {ord("−"): "-"} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF1A)}
 CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 CLOCK = r"(?P<clock>(?:,? |T)\d\d?:\d\d.*)?"
@@ -44,26 +45,37 @@ def clean(value: object) -> str:
 
 
 def key(value: object) -> str:
-    """The form in which names and labels are compared: ' Yes' is 'yes', and 7.0 is '07'."""
-    text = clean(value).casefold()
+    """The form in which names and labels are compared: ' Yes.' is 'yes', and 7.0 is '07'."""
+    text = unicodedata.normalize("NFKC", clean(value)).casefold()
     if digits := re.fullmatch(r"(-?)(\d+)(?:\.(\d*))?", text):
         sign, whole, rest = digits.groups("")
         return f"{sign}{whole.lstrip('0') or 0}.{rest}".rstrip("0").rstrip(".")
-    return {"true": "1", "false": "0"}.get(text, text).removesuffix(" 00:00:00")
+    text = text.removesuffix(" 00:00:00").rstrip(".") or text
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+def as_text(value: object) -> str:
+    """A cell as text, in which a workbook's 7.0 is 7."""
+    return key(value) if isinstance(value, float) else clean(value)
+
+
+def name_key(name: object) -> str:
+    return re.sub(r"[ _]", "", key(name))
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Each cell's position among the distinct values, and those values. The last is a blank."""
     try:
-        codes, values = pd.factorize(column)
+        codes, values = pd.factorize(np.asarray(column) if column.dtype == "str" else column)
     except TypeError:  # cells that hold lists or dicts
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
-    return codes % (len(values) + 1), [*values.tolist(), ""]
+    codes[codes < 0] = len(values)
+    return codes, [*values.tolist(), ""]
 
 
 def _spelt(text: str, decimal: str) -> float | None:
     """The value of a number such as `1,234.5`, `12 %` or `($40)`, if it has this decimal mark."""
-    text = CURRENCY.sub("", clean(text).replace("−", "-"), count=1)
+    text = CURRENCY.sub("", clean(text).translate(PLAIN_SIGNS), count=1)
     found = NUMBER[decimal].fullmatch(text)
     if not found or found["sign"] + found["end"] not in ("", "+", "-", "()"):
         return None
@@ -76,9 +88,11 @@ def _spelt(text: str, decimal: str) -> float | None:
 def number(value: Any, decimal: str = ".") -> float:
     """A cell's number, or NaN. The decimal mark matters only where both would make sense."""
     if not isinstance(value, str):
-        return (
-            float(Decimal(value) if type(value) is int else value) if _is_real(value) else math.nan
-        )
+        if type(value) is int and abs(value) > 1e308:
+            return math.inf
+        return float(value) if isinstance(value, float | Real | Decimal | np.bool_) else math.nan
+    if not value:
+        return math.nan
     if "_" not in value and (decimal == "." or "." not in value):
         try:
             return float(value.replace(decimal, "."))
@@ -86,10 +100,6 @@ def number(value: Any, decimal: str = ".") -> float:
             pass
     readings = (_spelt(value, mark) for mark in (decimal, ".,".replace(decimal, "")))
     return next((reading for reading in readings if reading is not None), math.nan)
-
-
-def _is_real(value: object) -> bool:
-    return isinstance(value, float | Real | Decimal | np.bool_)
 
 
 def is_date(value: Any) -> bool:
@@ -147,16 +157,15 @@ def dates(column: pd.Series, dayfirst: bool | None = None) -> np.ndarray:
     return moments.to_numpy("datetime64[us]")[codes]
 
 
-def unify(column: pd.Series, missing: Collection[str], match_case: bool = False) -> pd.Series:
-    """Write each label in its commonest spelling, and empty the cells spelt as in `missing`."""
-    codes, values = distinct(column)
+def commonest(
+    codes: np.ndarray, values: list[Any], missing: set[str], match_case: bool
+) -> np.ndarray:
+    """For each distinct value, the position of its label's commonest spelling; -1 if missing."""
     keys = [key(value) for value in values]
+    labels = set(keys) - missing
     # Where case is all that tells labels apart, as with the genotypes AA, Aa and aa, it counts.
-    if match_case or (len(set(keys) - {*missing}) == 1 and len(max(keys, key=len)) == 2):
+    if match_case or (len(labels) == 1 and re.fullmatch(r"(\D)\1", min(labels))):
         keys = [k if k in missing else clean(value) for k, value in zip(keys, values, strict=True)]
-    row_of = np.zeros(len(values), int)
-    row_of[codes] = np.arange(len(codes))
     by_count = np.argsort(-np.bincount(codes, minlength=len(values)), kind="stable")
-    commonest = {keys[code]: row_of[code] for code in by_count[::-1]}
-    rows = np.array([-1 if k in missing else commonest[k] for k in keys])[codes]
-    return pd.Series(column.array.take(rows, allow_fill=True), column.index, name=column.name)
+    best = {keys[code]: code for code in by_count[::-1].tolist()}
+    return np.array([-1 if k in missing else best[k] for k in keys])

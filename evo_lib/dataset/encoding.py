@@ -1,6 +1,6 @@
 """Turn readable rows into a network's inputs, and its outputs back into the user's terms."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -183,13 +183,7 @@ class Encoder:
             float((values / size).mean() * size),
             float(((values / size).std() or 1) * size),
         )
-        kept = data.options
-        options = Options(
-            encoding=kept.encoding,
-            decimal=kept.decimal,
-            dayfirst=kept.dayfirst,
-            missing=kept.missing,
-        )
+        options = replace(data.options, text=(), sheet=None)
         return cls(
             data.target,
             data.task,
@@ -269,7 +263,11 @@ class Encoder:
                 "names": tuple(stored["names"]),
                 "columns": columns,
             }
-            encoder = cls(**stored | parts | {"options": Options(**stored["options"])})
+            encoder = cls(
+                **stored
+                | parts
+                | {"options": Options(**stored["options"] | {"expected": (), "earlier": None})}
+            )
             encoder._check()
         except (
             KeyError,

@@ -1,7 +1,6 @@
 """Fit new rows, such as a test file or rows to predict, to the table that was read first."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from evo_lib.dataset import cells
 from evo_lib.dataset.columns import checked_dates, interpret
 from evo_lib.dataset.options import Options
-from evo_lib.dataset.reading import is_empty, name_columns, read_cells
+from evo_lib.dataset.reading import is_empty, name_columns, read_cells, with_columns
 
 
 def read_like(
@@ -22,30 +21,28 @@ def read_like(
     argument: str,
 ) -> pd.DataFrame:
     """Read rows under the first table's `names`. The columns in `roles` must all be there."""
-    options = Options(missing=usual.missing, text=[n for n in roles if roles[n] == "category"])
-    if not isinstance(source, pd.DataFrame | np.ndarray):
-        options = replace(options, encoding=usual.encoding)
-    frame, separator = read_cells(source, options, [], argument, names, usual)
+    labelled = [name for name, role in roles.items() if role == "category"]
+    options = Options(missing=usual.missing, text=labelled, expected=tuple(names), earlier=usual)
+    frame, options = read_cells(source, options, [], argument)
     if list(frame.columns) == list(range(frame.shape[1])):
         frame = _by_position(frame, names, target, list(roles))
-    elif not (frame.columns.is_unique and all(name in frame for name in roles)):
-        frame = name_columns(frame, drop_empty=False)
-    spare = {cells.key(name): name for name in frame.columns[::-1] if name not in names}
-    found = {spare[k]: n for n in names if n not in frame and (k := cells.key(n)) in spare}
-    frame = frame.rename(columns=found) if found else frame
+    elif not (frame.columns.is_unique and set(roles) <= set(frame.columns)):
+        frame = name_columns(frame)
+    if lacking := set(names) - set(frame.columns):
+        spare = {
+            cells.name_key(label): label for label in frame.columns[::-1] if label not in names
+        }
+        frame = frame.rename(columns={spare.get(cells.name_key(name)): name for name in lacking})
     if absent := [name for name in roles if name not in frame]:
         raise ValueError(
             f"{argument} lacks the column {', '.join(map(repr, absent[:10]))}. "
             f"It has {', '.join(map(repr, frame.columns[:30]))}."
         )
+    kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
     loose = [
-        n
-        for n, role in roles.items()
-        if role != "category" and (usual.missing or frame[n].dtype.kind not in "biufM")
+        n for n in roles if n not in labelled and (usual.missing or kinds[n].kind not in "biufM")
     ]
-    if loose:
-        frame = frame.assign(**interpret(frame[loose], options, separator, usual)[0])
-    return frame
+    return with_columns(frame, interpret(frame[loose], options)[0]) if loose else frame
 
 
 def _by_position(
@@ -54,11 +51,10 @@ def _by_position(
     """Without a header, the columns must be all of the first table's, or those less the target."""
     layouts = {len(needed): [name for name in names if name in needed]}
     layouts |= {len(names) - 1: [name for name in names if name != target], len(names): list(names)}
-    # In a few rows an empty column is a blank; in many, it is a stray separator.
-    if len(frame) > 5 or frame.shape[1] not in layouts:
-        trimmed = name_columns(frame)
-        blank_target = frame.shape[1] == len(names) and not is_empty(frame.iloc[:, -1])
-        frame = trimmed if trimmed.shape[1] in layouts and not blank_target else frame
+    # Empty columns are blanks if the count is right; but in many rows, the last is a stray separator.
+    if frame.shape[1] not in layouts or (len(frame) > 5 and is_empty(frame.iloc[:, -1])):
+        trimmed = name_columns(frame, [])
+        frame = trimmed if trimmed.shape[1] in layouts else frame
     if frame.shape[1] not in layouts:
         raise ValueError(
             f"The rows have no header and {frame.shape[1]} columns, where {len(names)} are "
@@ -73,7 +69,7 @@ def convert(column: pd.Series, role: str, usual: Options) -> tuple[np.ndarray, l
         values = checked_dates(column, usual.dayfirst)
     else:
         values = cells.numbers(column, usual.decimal)
-        values = np.where(np.isinf(values), np.nan, values)
+        values = np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
     if column.dtype.kind in ("M" if role == "date" else "biuf"):
         return values, []
     unread = cells.distinct(column[pd.isna(values)])[1]
@@ -82,14 +78,9 @@ def convert(column: pd.Series, role: str, usual: Options) -> tuple[np.ndarray, l
 
 def positions(column: pd.Series, labels: Sequence[Any], usual: Options) -> np.ndarray:
     """Each cell's position among the labels: -1 if it is none of them, -2 if it is missing."""
-    lookup = dict.fromkeys(
-        cells.MISSING if usual.missing is None else ["", *map(cells.key, usual.missing)], -2
-    )
     keys = [cells.key(label) for label in labels]
-    if "" in keys:
-        lookup = dict.fromkeys(lookup, keys.index(""))
-    elif lost := [at for at, key in enumerate(keys) if key in ("na", "none")]:
-        lookup[""] = lost[0]  # pandas.read_csv turns these labels into blanks
+    missing = cells.MISSING if usual.missing is None else ["", *map(cells.key, usual.missing)]
+    lookup = dict.fromkeys(missing, keys.index("") if "" in keys else -2)
     lookup |= {key: place for place, key in enumerate(keys)}
     exact = {cells.clean(label): place for place, label in enumerate(labels)}
 
@@ -100,7 +91,10 @@ def positions(column: pd.Series, labels: Sequence[Any], usual: Options) -> np.nd
         return -1 if place is None else place
 
     codes, values = cells.distinct(column)
-    return np.array([position(value) for value in values])[codes]
+    found = np.array([position(value) for value in values])
+    if found[-1] == -2:  # pandas.read_csv turns these labels into blanks
+        found[-1] = next((place for place, key in enumerate(keys) if key in ("na", "none")), -2)
+    return found[codes]
 
 
 def class_positions(column: pd.Series, classes: Sequence[Any], usual: Options) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The reader's guesses, each of which the user can make instead."""
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -28,11 +29,14 @@ class Options:
     missing: Any = None
     text: Any = ()
     match_case: bool = False
+    # For rows that follow an earlier table: its columns, and its conventions where these give no clue.
+    expected: tuple[str, ...] = ()
+    earlier: "Options | None" = None
 
     @classmethod
     def named(cls, **given: Any) -> "Options":
         for name in given:
-            checks.choice("a reading option", name, [field.name for field in fields(cls)])
+            checks.choice("a reading option", name, [field.name for field in fields(cls)[:-2]])
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -48,7 +52,9 @@ class Options:
             checks.choice("decimal", self.decimal, (".", ","))
         checks.instance("sheet", self.sheet, str | int | None, "a sheet's name or position")
         checks.instance("separator", self.separator, str | None, "one character")
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+        if self.separator not in (None, "  ") and not re.fullmatch(
+            r'[^"\r\n\0]', self.separator or ""
+        ):
             allowed = "one character, such as ';', '\\t' or ' ' for any run of spaces"
             raise ValueError(checks.refusal("separator", allowed, self.separator))
         try:

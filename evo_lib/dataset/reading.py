@@ -1,8 +1,10 @@
 """Read a table as people save it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, compress, islice
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,13 @@ import pandas as pd
 
 from evo_lib import checks
 from evo_lib.dataset import cells
-from evo_lib.dataset.columns import TWO_WAY_NUMBER, interpret, whole_if_possible
-from evo_lib.dataset.layout import Layout
+from evo_lib.dataset.columns import interpret, whole_if_possible
+from evo_lib.dataset.layout import Layout, Row
 from evo_lib.dataset.options import Options
-from evo_lib.dataset.sources import MOST_COLUMNS, open_rows
+from evo_lib.dataset.sources import MOST_COLUMNS, open_lines
 
-BATCH = 200_000  # cells held as text at a time
+FIRST_CELLS = 60_000  # a longer table is read in batches, which these cells are the guide to
+BATCH_CELLS = 15_000  # few enough to stay in the processor's cache
 
 
 def read_table(
@@ -36,7 +39,7 @@ def read_table(
 
     What was guessed or passed over is told in `frame.attrs["notes"]`. To overrule a guess:
 
-    - separator: the character between cells; " " stands for any run of spaces and tabs.
+    - separator: the character between cells; " " is any run of spaces, and "  " two or more.
     - header: whether a row names the columns. If none does they are "column 0", "column 1", ...
     - skip: how many lines at the top to pass over.
     - sheet: a sheet's name or position; by default the largest.
@@ -51,101 +54,90 @@ def read_table(
         separator, header, skip, sheet, encoding, decimal, dayfirst, missing, text, match_case
     )
     notes: list[str] = []
-    frame, separator = read_cells(source, options, notes)
-    frame = name_columns(frame)
+    frame, options = read_cells(source, options, notes)
+    frame = name_columns(frame, notes)
     kept = [find_column("text", name, frame.columns) for name in options.text]
-    frame, _ = interpret(frame, replace(options, text=kept), separator)
+    frame, _ = interpret(frame, replace(options, text=kept))
     frame.attrs["notes"] = notes
     return frame
 
 
 def read_cells(
-    source: Any,
-    options: Options,
-    notes: list[str],
-    argument: str = "source",
-    expected: Collection[str] = (),
-    usual: Options | None = None,
-) -> tuple[pd.DataFrame, str]:
-    """The cells, not yet interpreted, and their separator. Without a header, names are numbers."""
+    source: Any, options: Options, notes: list[str], argument: str = "source"
+) -> tuple[pd.DataFrame, Options]:
+    """The cells, not yet interpreted, and the options as found. With no header, names are numbers."""
     if isinstance(source, np.ndarray) and source.ndim == 2:
         source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
         if source.shape[1] > MOST_COLUMNS:
             raise ValueError(f"The table has more than {MOST_COLUMNS:,} columns.")
-        return source, ""
-    with open_rows(source, argument, options, notes) as (rows, separator):
-        layout = Layout(rows, separator, notes)
-        names = layout.take_names(options.header, expected)
-        if names is None:
-            notes.append("No row names the columns, so they are numbered (header=False).")
-        rows_of_data = layout.data(names)
-        size = max(BATCH // layout.width, 200)
-        batches = iter(lambda: list(islice(rows_of_data, size)), [])
-        first = np.array(next(batches, []), object)
-        if not len(first):
+        return source, replace(options, separator=None)
+    with open_lines(source, argument, options, notes) as (lines, separator):
+        options = replace(options, separator=separator or None)
+        layout = Layout(lines, options)
+        rows, size = layout.data(), max(FIRST_CELLS // layout.width, 30)
+        first = list(islice(rows, size))
+        if not first:
             raise ValueError("The table has no rows of data.")
-        frame = pd.DataFrame(first, dtype=object)
-        if names is not None:
-            frame.columns = [cells.key(n) if isinstance(n, float) else str(n) for n in names]
+        names = layout.names and [cells.as_text(name) for name in layout.names]
+        frame = pd.DataFrame(first, columns=names, dtype=object)
         if len(first) == size:
-            frame = _read_on(frame, batches, options, separator, usual)
-    return frame, separator
+            marks, decimal = _decimal_marks(frame, options)
+            options = replace(options, decimal=decimal)
+            frame = _read_on(chain(first, rows), marks).set_axis(frame.columns, axis=1)
+    notes += layout.notes()
+    return frame, options
 
 
-def _read_on(
-    first: pd.DataFrame,
-    batches: Iterator[list[Any]],
-    options: Options,
-    separator: str,
-    usual: Options | None,
-) -> pd.DataFrame:
-    """Read a long table in batches, so that its cells are never all in memory as text."""
-    named = first.set_axis(_unique_names(first.columns), axis=1)
-    kept = {*map(cells.key, options.text)}
-    kept = {name for at, name in enumerate(named) if kept & {cells.key(name), str(at)}}
-    typed, settled = interpret(named, replace(options, text=kept, dayfirst=True), separator, usual)
-    marks = [
-        cells.decimal_clue(named[name]) or settled.decimal or ""
+def _decimal_marks(first: pd.DataFrame, options: Options) -> tuple[list[str | None], str | None]:
+    """Each column's mark (empty if not yet known, None if it is no number), and the table's."""
+    first = first.set_axis(_unique_names(first.columns), axis=1)
+    wanted = {*map(cells.name_key, options.text)}
+    kept = [name for at, name in enumerate(first) if wanted & {cells.name_key(name), str(at)}]
+    typed, found = interpret(first, replace(options, text=kept, dayfirst=True))
+    return [
+        cells.decimal_clue(first[name]) or found.decimal or ""
         if column.dtype.kind in "if" and column.notna().any()
         else None
         for name, column in typed.items()
-    ]
-    parts: list[list[np.ndarray]] = [[] for _ in marks]
-    block = first.to_numpy()
-    while len(block):
-        for part, mark, column in zip(parts, marks, block.T, strict=True):
-            part.append(_compact(column, mark))
-        block = np.array(next(batches, []), object)
-    # Each column's parts are let go as soon as they are joined.
-    joined = (np.concatenate(parts.pop(0)) for _ in marks)
-    series = (
-        pd.Series(
-            v if v.dtype == object else whole_if_possible(v),
-            dtype=object if v.dtype == object else None,
-            copy=False,
-        )
-        for v in joined
+    ], found.decimal
+
+
+def _read_on(rows: Iterator[Row], marks: list[str | None]) -> pd.DataFrame:
+    """Keep numbers as floats and each text once, so that a long table is never held as text."""
+    stores: list[Any] = [array("d") for _ in marks]
+    seen: list[dict[Any, Any]] = [{} for _ in marks]
+    while batch := list(islice(rows, max(BATCH_CELLS // len(marks), 30))):
+        for place, column in enumerate(zip(*batch, strict=True)):
+            if floats := _floats(column, marks[place]):
+                stores[place].extend(floats)
+                continue
+            if isinstance(stores[place], array):
+                stores[place] = stores[place].tolist()
+            stores[place].extend(map(seen[place].setdefault, column, column))
+    columns = (
+        whole_if_possible(np.frombuffer(store))
+        if isinstance(store, array)
+        else pd.Series(store, dtype=object)
+        for store in stores
     )
-    return pd.DataFrame(dict(enumerate(series)), copy=False).set_axis(first.columns, axis=1)
+    return pd.DataFrame(dict(enumerate(columns)), copy=False)
 
 
-def _compact(column: np.ndarray, mark: str | None) -> np.ndarray:
-    """Floats if the cells are numbers with this decimal mark; if not, each text stored once."""
-    if mark is not None:
-        try:
-            text = "\n".join(column)
-            if not any(sign in text for sign in {".": "_", ",": "_.", "": "_.,"}[mark]):
-                plain = text.replace(",", ".").split("\n") if mark == "," else column.tolist()
-                return np.array([cell or "nan" for cell in plain], float).reshape(column.shape)
-        except (TypeError, ValueError):
-            pass
-    codes, values = pd.factorize(column)
-    if mark is not None and (mark or not any(TWO_WAY_NUMBER.fullmatch(str(v)) for v in values)):
-        floats = np.array([cells.number(value, mark or ".") for value in values])
-        if all(cells.key(value) in cells.MISSING for value in values[np.isnan(floats)]):
-            return floats[codes]
-    return values[codes]
+def _floats(column: tuple[Any, ...], mark: str | None) -> "array[float] | None":
+    """The cells as floats, if each is surely a number or missing."""
+    if mark is None:
+        return None
+    with suppress(TypeError, ValueError):  # the quick way, for cells in Python's own spelling
+        text = "\n".join(column)
+        if mark == "" and ("." in text or "," in text):
+            return None
+        if "_" not in text and not (mark == "," and "." in text):
+            plain = [cell.replace(",", ".") for cell in column] if mark == "," else column
+            return array("d", [float(cell or "nan") for cell in plain])
+    floats = array("d", [cells.number(cell, mark or ".") for cell in column])
+    unread = set(compress(column, np.isnan(floats).tolist()))
+    return floats if all(cells.key(cell) in cells.MISSING for cell in unread) else None
 
 
 def _unique_names(labels: Sequence[Any]) -> list[str]:
@@ -165,17 +157,26 @@ def is_empty(column: pd.Series) -> bool:
     return all(pd.isna(cell) is True or not str(cell).strip() for cell in column)
 
 
-def name_columns(frame: pd.DataFrame, drop_empty: bool = True) -> pd.DataFrame:
-    """Give every column a name of its own, after dropping those with neither name nor cells."""
+def name_columns(frame: pd.DataFrame, notes: list[str] | None = None) -> pd.DataFrame:
+    """Give every column a name of its own. With `notes`, drop those with no name and no cells."""
     numbered = list(frame.columns) == list(range(frame.shape[1]))
-    empty = [
-        drop_empty and (numbered or label == "") and is_empty(frame.iloc[:, place])
-        for place, label in enumerate(frame.columns)
-    ]
-    frame = frame.loc[:, np.logical_not(empty)] if any(empty) else frame
+    unnamed = (at for at, label in enumerate(frame.columns) if numbered or str(label).strip() == "")
+    if notes is not None and (empty := [at for at in unnamed if is_empty(frame.iloc[:, at])]):
+        frame = frame.iloc[:, np.delete(np.arange(frame.shape[1]), empty)]
+        notes.append(
+            f"The empty columns at {empty[:10]} are gone, and positions count without them."
+        )
     return frame.set_axis(
         _unique_names(range(frame.shape[1]) if numbered else frame.columns), axis=1
     )
+
+
+def with_columns(frame: pd.DataFrame, columns: Mapping[Any, Any] | pd.DataFrame) -> pd.DataFrame:
+    """`DataFrame.assign`, for any names and without regard to the index."""
+    frame = frame.copy(deep=False)
+    for name, column in columns.items():
+        frame[name] = getattr(column, "array", column)
+    return frame
 
 
 def find_column(argument: str, wanted: Any, names: Sequence[str]) -> str:
@@ -185,5 +186,5 @@ def find_column(argument: str, wanted: Any, names: Sequence[str]) -> str:
         if f"column {wanted}" in names and not isinstance(wanted, bool):
             return f"column {wanted}"
         return names[checks.whole(argument, wanted, -len(names), len(names) - 1)]
-    alike = [name for name in names if cells.key(name) == cells.key(wanted)]
+    alike = [name for name in names if cells.name_key(name) == cells.name_key(wanted)]
     return alike[0] if len(alike) == 1 else checks.choice(argument, wanted, names)

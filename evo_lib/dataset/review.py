@@ -18,13 +18,9 @@ MOST_ENCODED_CELLS = 10**9
 
 
 def check_size(data: "Dataset") -> None:
-    widths = {
-        name: min(len(cells.distinct(data.train[name])[1]) - 1, MOST_LEVELS)
-        if role == "category"
-        else 1
-        for name, role in data.roles.items()
-        if role != "ignored"
-    }
+    widths = {name: 1 if data.roles[name] != "category" else MOST_LEVELS for name in data.features}
+    if sum(widths.values()) > min(MOST_INPUTS, MOST_ENCODED_CELLS / len(data.train)):
+        widths = {n: w if w == 1 else min(w, data.train[n].nunique()) for n, w in widths.items()}
     width = sum(widths.values())
     if width > MOST_INPUTS or width * len(data.train) > MOST_ENCODED_CELLS:
         raise ValueError(
@@ -68,20 +64,13 @@ def remarks(data: "Dataset", own_test: bool) -> Iterator[str]:
             if data.time
             else f"Rows with the same {data.group!r} stay on one side of every split."
         )
-    digests = digest_rows(data.train, data.features)
-    if not (data.time or data.group) and (copies := len(digests) - len(pd.unique(digests))):
-        together = len(pd.unique(data.splitter.units)) < len(digests)
-        fate = (
-            "stay on one side of every split"
-            if together
-            else "count as separate cases, as so few different rows are possible"
+    elif copies := len(data.train) - len(pd.unique(data.splitter.units)):
+        yield (
+            f"Rows with identical inputs stay on one side of every split ({copies:,} of the "
+            "training rows repeat another)."
         )
-        yield f"{copies:,} training rows repeat the inputs of another. They {fate}."
-    if own_test and (seen := np.isin(digest_rows(data.test, data.features), digests).sum()):
-        yield f"{seen:,} of your test rows repeat the inputs of a training row, which may flatter the test score."
-    if (
-        own_test
-        and data.group
-        and (seen := data.test[data.group].isin(data.train[data.group]).sum())
-    ):
-        yield f"{seen:,} of your test rows share their {data.group!r} with a training row."
+    if own_test:
+        columns = [data.group] if data.group else data.features
+        if seen := np.isin(digest_rows(data.test, columns), digest_rows(data.train, columns)).sum():
+            what = repr(data.group) if data.group else "inputs"
+            yield f"The {what} of {seen:,} test rows also occur in training, which may flatter the test score."

@@ -26,7 +26,7 @@ def _words(name: str) -> str:
 
 def mostly(column: pd.Series) -> str | None:
     """Whether a column of text holds numbers or dates, but for a few stray words."""
-    sample = column.dropna().iloc[:: 1 + len(column) // 2000]
+    sample = column.iloc[:: 1 + len(column) // 2000].dropna()
     codes, values = cells.distinct(sample)
     for role, fits in (
         ("number", [np.isfinite(cells.number(v)) and not CODE.fullmatch(str(v)) for v in values]),
@@ -37,8 +37,34 @@ def mostly(column: pd.Series) -> str | None:
     return None
 
 
-def guess_role(column: pd.Series, places: np.ndarray, is_first: bool) -> tuple[str, str]:
-    """A column's role and the reason for it. `places` are the rows' positions in the table."""
+def in_use(roles: dict[str, str]) -> list[str]:
+    return [name for name, role in roles.items() if role != "ignored"]
+
+
+def guess_roles(
+    rows: pd.DataFrame, places: np.ndarray, target: str, fixed: dict[str, tuple[str, str]]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each column's role, and the reasons. `places` are the rows' positions in the whole table."""
+    guesses = {
+        name: fixed.get(name) or _guess_role(column, places, name == rows.columns[0])
+        for name, column in rows.items()
+        if name != target
+    }
+    roles = {name: role for name, (role, _) in guesses.items()}
+    reasons = {name: reason for name, (_, reason) in guesses.items() if reason}
+    if not in_use(roles):
+        why = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:10])
+        raise ValueError(f"No column is left to learn from ({why}). Bring one back with roles=.")
+    return roles, reasons
+
+
+def _guess_role(column: pd.Series, places: np.ndarray, is_first: bool) -> tuple[str, str]:
+    if (
+        column.dtype.kind == "f"
+        and np.any(np.modf(head := cells.numbers(column.iloc[:50]))[0] > 0)
+        and head.min() < head.max()
+    ):
+        return "number", ""  # the common case, which a few rows settle
     name, known = _words(str(column.name)), column.notna().to_numpy()
     if not known.any():
         return "ignored", "empty"

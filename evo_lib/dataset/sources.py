@@ -9,19 +9,20 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import reduce
-from itertools import chain, islice
+from functools import partial, reduce
+from itertools import chain, islice, tee
 from typing import Any, BinaryIO, TextIO
 
 from evo_lib import checks, files
 from evo_lib.dataset import cells
 from evo_lib.dataset.options import Options
 
-Row = tuple[int, list[Any]]  # a line number and its cells
+Line = tuple[int, list[Any]]  # a line number and its cells
 LARGEST_FILE = 10**9
 LARGEST_SHEET = 50_000_000  # cells, the empty ones above and left of the last included
 MOST_COLUMNS = 10_000
-SEPARATORS = "\t;|, "  # on equal evidence, the rarer in ordinary text goes first
+# On equal evidence the first wins. Two spaces stand for the gaps between aligned columns.
+SEPARATORS = ("\t", ";", "|", ",", " ", "  ")
 UNSPLIT = re.compile(r"[\t;|]|,(?! )|(?:^| )[-\d.,]*\d +-?\d[-\d.,]*(?: |$)")
 OTHER_FORMATS = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table)', re.I)
 
@@ -38,15 +39,17 @@ def _open(source: Any, argument: str) -> BinaryIO:
             raise FileNotFoundError(checks.refusal(argument, "an existing file", os.fspath(source)))
         source = files.as_path(source, argument)
         size = source.stat().st_size
+    if size == 0:
+        raise ValueError("The file is empty.")
     if size > LARGEST_FILE:
         raise ValueError(f"The file has more than {LARGEST_FILE:,} bytes. Use a sample of it.")
     return source.open("rb") if isinstance(source, os.PathLike) else io.BytesIO(source)
 
 
 @contextmanager
-def open_rows(
+def open_lines(
     source: Any, argument: str, options: Options, notes: list[str]
-) -> Iterator[tuple[Iterator[Row], str]]:
+) -> Iterator[tuple[Iterator[Line], str]]:
     """The file's rows and their separator, which is empty for a workbook."""
     with _open(source, argument) as file:
         is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -56,15 +59,16 @@ def open_rows(
             return
         from bs4 import UnicodeDammit
 
+        likely = ["utf-8", options.earlier and options.earlier.encoding, "cp1252", "latin-1"]
         encoding = options.encoding or (
-            UnicodeDammit(file.read(), user_encodings=["utf-8", "cp1252"]).original_encoding
+            UnicodeDammit(file.read(), user_encodings=[*filter(None, likely)]).original_encoding
         )
         file.seek(0)
         with io.TextIOWrapper(file, encoding or "utf-8") as text:
-            yield _text_rows(text, options, notes)
+            yield _text_lines(text, options, notes)
 
 
-def _text_rows(text: TextIO, options: Options, notes: list[str]) -> tuple[Iterator[Row], str]:
+def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Iterator[Line], str]:
     encoding = text.encoding
     try:
         start = [line.lstrip("\ufeff") for line in islice(text, options.skip, options.skip + 1)]
@@ -76,23 +80,26 @@ def _text_rows(text: TextIO, options: Options, notes: list[str]) -> tuple[Iterat
             "The file is neither a text table nor a workbook. Unpack it, save it as CSV, name its "
             "encoding=, or read it with pandas and pass the DataFrame."
         )
-    separator = options.separator or max(SEPARATORS, key=lambda mark: _merit(start, mark))
+    marks = filter(None, (*SEPARATORS, options.earlier and options.earlier.separator))
+    separator = options.separator or max(marks, key=lambda mark: _merit(start, mark))
     notes.append(f"Read as {encoding} text with separator={separator!r}.")
     return _split(chain(start, text), separator, options.skip), separator
 
 
-def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[Row]:
+def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[Line]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
+    elif separator == "  ":
+        lines = (re.sub(r"\s{2,}", "\t", line.strip()) + "\n" for line in lines)
+    parse = partial(csv.reader, delimiter=separator.replace("  ", "\t"), skipinitialspace=True)
+    lines, again = tee(lines)
+    reader, line = parse(lines), 1
     try:
         for row in reader:
-            # A cell may span lines, but one that holds whole rows has swallowed them.
-            if reader.line_num > line and separator != " ":
-                inner = [part for cell in row for part in cell.split("\n")[1:]]
-                if max(part.count(separator) for part in inner or [""]) >= max(len(row) - 1, 1):
-                    raise csv.Error
+            if reader.line_num == line:
+                next(again)
+            else:  # a cell may span lines, but not because a stray quote swallowed them
+                list(parse(islice(again, reader.line_num - line + 1), strict=True))
             yield line + skipped, row
             line = reader.line_num + 1
     except csv.Error:
@@ -109,7 +116,7 @@ def _merit(lines: list[str], separator: str) -> tuple[float, ...]:
     with suppress(ValueError):
         rows += (row for _, row in _split(lines, separator))
     split = Counter(len(row) for row in rows if len(row) > 1)
-    if split.total() <= len(rows) / (2 if separator == " " else 4):
+    if split.total() <= len(rows) / (2 if " " in separator else 4):
         return (0, separator == ",")
     width, count = split.most_common(1)[0]
     even = [row[:50] for row in rows if len(row) == width][-20:]
@@ -119,7 +126,7 @@ def _merit(lines: list[str], separator: str) -> tuple[float, ...]:
         if not cells.is_date(cell)
     )
     # Spaces also stand between words, so they must cut more evenly than anything else to win.
-    evenness = count / len(rows) - (0.2 if separator == " " else 0)
+    evenness = count / len(rows) - (0.2 if " " in separator else 0)
     return (1, evenness - 0.3 * min(unsplit / len(even), 3))
 
 

@@ -12,16 +12,15 @@ import numpy as np
 import pandas as pd
 
 from evo_lib import checks
-from evo_lib.dataset import cells, review
-from evo_lib.dataset.columns import interpret, whole_if_possible
-from evo_lib.dataset.matching import class_positions, convert, positions, read_like
+from evo_lib.dataset import review
+from evo_lib.dataset.columns import interpret
 from evo_lib.dataset.options import Options, listed
+from evo_lib.dataset.preparing import FEWEST_ROWS, Preparer
 from evo_lib.dataset.reading import find_column, name_columns, read_cells
-from evo_lib.dataset.roles import MOST_CLASSES, ROLES, TASKS, guess_role, guess_task, mostly
+from evo_lib.dataset.roles import ROLES, TASKS, guess_roles, in_use
 from evo_lib.dataset.splits import Split, Splitter, digest_rows
 from evo_lib.dataset.summary import summary_html
 
-FEWEST_ROWS = 8
 Column = str | int
 
 
@@ -51,7 +50,7 @@ class Dataset:
     @property
     def features(self) -> list[str]:
         """The columns that a model learns from."""
-        return _features(self.roles)
+        return in_use(self.roles)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -133,8 +132,8 @@ def load(
     if group is not None and time is not None:
         raise ValueError("Split by group or by time, not by both.")
 
-    written, separator = read_cells(source, options, notes)
-    written = name_columns(written)
+    written, options = read_cells(source, options, notes)
+    written = name_columns(written, notes)
     names = list(written.columns)
     if len(names) < 2 or len(written) < FEWEST_ROWS:
         raise ValueError(
@@ -160,179 +159,37 @@ def load(
 
     unread = [n for n, (role, _) in fixed.items() if role == "ignored" and n not in (group, time)]
     unread += [find_column("text", column, names) for column in options.text]
-    rows, options = interpret(written, replace(options, text=unread), separator)
-    rows, task = _with_target(
-        rows, written[target], task, options, notes, own=isinstance(source, pd.DataFrame)
-    )
-    del written
-    if time is not None:
-        rows = _with_time(rows, time, options, notes)
-    classes = () if task == "regression" else _classes(rows[target], task)
+    rows, options = interpret(written, replace(options, text=unread))
+    preparer = Preparer(target, options, notes)
+    own_labels = written[target] if isinstance(source, pd.DataFrame) else None
+    del written  # or a long table would be held twice
+    rows, task = preparer.with_target(rows, task, own_labels)
+    rows = rows if time is None else preparer.with_time(rows, time)
+    classes, places = preparer.classes(rows, task), np.arange(len(rows))
 
-    places = np.arange(len(rows))
     if test is None:
         # Rows that differ only in an id are identical, so the split needs a first look at roles.
-        inputs = _features(_guess_roles(rows, places, target, fixed)[0])
+        inputs = in_use(guess_roles(rows, places, target, fixed)[0])
         places, held = Splitter.of(rows, inputs, target, task, group, time).hold_out(
             test_share, seed
         )
-        rows, tested = rows.iloc[places], rows.iloc[held]
-    found, reasons = _guess_roles(rows, places, target, fixed)
-    needed = {column: found[column] for column in _features(found)}
-    if test is not None:
-        goal = {target: "category" if classes else "number"}
-        tested = read_like(test, names, target, needed | goal, options, "test").reindex(
-            columns=names
+        tested = rows.iloc[held]
+        rows = pd.DataFrame(
+            {n: rows.pop(n).array[places] for n in names}, rows.index[places], copy=False
         )
-        tested = _match_test(tested, rows, target, classes, needed, options, notes)
-    rows, stray = _conform(rows, needed, options, notes, "training")
-    tested, more = _conform(tested, needed, options, notes, "test")
-    stray = {n: stray.get(n, []) + more.get(n, []) for n in stray | more} if test is None else stray
+    found, reasons = guess_roles(rows, places, target, fixed)
+    used = {column: found[column] for column in in_use(found)}
+    rows = preparer.conform(rows, used, "training")
+    # What the user's own test table holds must not reach the model.
+    stray = preparer.stray if test is None else dict(preparer.stray)
+    tested = tested if test is None else preparer.own_test(test, rows, used, classes)
+    tested = preparer.conform(tested, used, "test")
 
     name = name or (Path(source).name if isinstance(source, str | os.PathLike) else "Table")
     data = Dataset(
         name, rows, tested, target, task, classes, found, reasons, (), group, time, options, stray
     )
     review.check_size(data)
-    return replace(data, notes=(*review.remarks(data, own_test=test is not None), *notes))
-
-
-def _features(roles: dict[str, str]) -> list[str]:
-    return [name for name, role in roles.items() if role != "ignored"]
-
-
-def _guess_roles(
-    rows: pd.DataFrame, places: np.ndarray, target: str, fixed: dict[str, tuple[str, str]]
-) -> tuple[dict[str, str], dict[str, str]]:
-    guesses = {
-        name: fixed.get(name) or guess_role(column, places, name == rows.columns[0])
-        for name, column in rows.items()
-        if name != target
-    }
-    roles = {name: role for name, (role, _) in guesses.items()}
-    reasons = {name: reason for name, (_, reason) in guesses.items() if reason}
-    if not _features(roles):
-        why = "; ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:10])
-        raise ValueError(f"No column is left to learn from ({why}). Bring one back with roles=.")
-    return roles, reasons
-
-
-def _keep(
-    rows: pd.DataFrame, known: Any, what: str, notes: list[str], fewest: int = FEWEST_ROWS
-) -> pd.DataFrame:
-    if known.sum() < fewest:
-        raise ValueError(f"Only {known.sum()} rows have {what}; at least {fewest} must.")
-    if not known.all():
-        notes.append(f"Left out {np.sum(~known):,} of {len(rows):,} rows for want of {what}.")
-    return rows if known.all() else rows[np.asarray(known)]
-
-
-def _with_target(
-    rows: pd.DataFrame,
-    written: pd.Series,
-    task: str | None,
-    options: Options,
-    notes: list[str],
-    own: bool,
-) -> tuple[pd.DataFrame, str]:
-    """The rows that have a target, with that column in its final form, and the task."""
-    name = str(written.name)
-    column = rows[name].mask(rows[name].isin([np.inf, -np.inf, ""]))
-    if column.dtype.kind == "M":
-        raise ValueError(f"The target {name!r} holds dates. Turn them into numbers or classes.")
-    task = task or guess_task(column.dropna())
-    if task == "regression":
-        column = pd.Series(convert(column, "number", options)[0], rows.index)
-    elif own:  # a DataFrame's labels must come back just as they are, to be compared with it
-        column = written.mask(column.isna())
-    what = f"a {'number' if task == 'regression' else 'label'} in {name!r}"
-    known = column.notna().to_numpy()
-    rows = _keep(rows, known, what, notes)
-    column = (written if own and task != "regression" else column)[known]
-    if task != "regression":
-        column = cells.unify(column, {""}, options.match_case)
-        if not all(isinstance(label, str | int | float) for label in cells.distinct(column)[1]):
-            column = column.map(str).astype(str)  # what a model's file can hold
-    if column.dtype.kind == "f" and not own:
-        column = pd.Series(whole_if_possible(column.to_numpy()))
-    if column.nunique() < 2:
-        raise ValueError(f"The target {name!r} has only one value, so there is nothing to predict.")
-    return rows.assign(**{name: column.array}), task
-
-
-def _with_time(rows: pd.DataFrame, time: str, options: Options, notes: list[str]) -> pd.DataFrame:
-    role = "date" if rows[time].dtype.kind == "M" else mostly(rows[time]) or "number"
-    values = convert(rows[time], role, options)[0]
-    return _keep(
-        rows.assign(**{time: values}), pd.notna(values), f"a date or number in time={time!r}", notes
-    )
-
-
-def _classes(column: pd.Series, task: str) -> tuple[Any, ...]:
-    labels = cells.distinct(column)[1][:-1]
-    if len(labels) > min(MOST_CLASSES, max(2, len(column) / 2)) or (task == "binary") != (
-        len(labels) == 2
-    ):
-        raise ValueError(
-            f"The target {column.name!r} has {len(labels):,} different values in {len(column):,} "
-            f"rows, which does not suit task={task!r}: binary takes 2, and multiclass 3 to "
-            f"{MOST_CLASSES} that recur. Choose another target or task."
-        )
-    return tuple(
-        sorted(
-            labels,
-            key=lambda label: (np.nan_to_num(cells.number(label)), cells.key(label), str(label)),
-        )
-    )
-
-
-def _match_test(
-    tested: pd.DataFrame,
-    rows: pd.DataFrame,
-    target: str,
-    classes: tuple[Any, ...],
-    roles: dict[str, str],
-    options: Options,
-    notes: list[str],
-) -> pd.DataFrame:
-    """Spell the user's own test rows as the training rows are spelt."""
-    for name in [name for name, role in roles.items() if role == "category"]:
-        levels = cells.distinct(rows[name])[1]
-        found = positions(tested[name], levels, options)
-        spelt = np.array([*levels[:-1], None], object)[found]
-        tested[name] = pd.Series(
-            np.where(found == -1, tested[name], spelt), tested.index
-        ).infer_objects()
-    what = f"a target in the test table's {target!r}"
-    if not classes:
-        values = convert(tested[target], "number", options)[0]
-        return _keep(tested.assign(**{target: values}), ~np.isnan(values), what, notes, 1)
-    found = class_positions(tested[target], classes, options)
-    labels = pd.Series(classes, dtype=rows[target].dtype).array.take(found.clip(0))
-    return _keep(tested.assign(**{target: labels}), found >= 0, what, notes, 1)
-
-
-def _conform(
-    rows: pd.DataFrame, roles: dict[str, str], options: Options, notes: list[str], part: str
-) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """Make number and date columns hold nothing else, and report what they held."""
-    changed, stray = {}, {}
-    for name, role in roles.items():
-        column = rows[name]
-        if role == "category" or column.dtype.kind in ("M" if role == "date" else "biu"):
-            continue
-        values, words = convert(column, role, options)
-        lost = column[pd.isna(values) & column.notna()]
-        if words and len(lost) > column.count() / 2:
-            raise ValueError(
-                f"Column {name!r} should hold {role}s, but its {part} rows hold {words[0]!r}."
-            )
-        if len(lost):
-            stray[name] = [cells.key(word) for word in words]
-            notes.append(
-                f"In {name!r}, {len(lost):,} {part} cells such as {str(lost.iloc[0])!r} are no "
-                f"usable {role} and count as missing."
-            )
-        if len(lost) or column.dtype != values.dtype:
-            changed[name] = values
-    return rows.assign(**changed), stray
+    # Set in place, because a copy would have to work out the splitter again.
+    object.__setattr__(data, "notes", (*review.remarks(data, own_test=test is not None), *notes))
+    return data

@@ -1,0 +1,288 @@
+import csv
+import io
+import itertools
+import json
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import evo_lib as evo
+from evo_lib.dataset import reading, sources
+
+NAN = np.nan
+CLEAN = pd.DataFrame(
+    {
+        "price": [1234.5, -0.25, 18.0, 7.125, 20500.75, 3.5] * 3,
+        "town": ["Köln", "New York", "None", "Köln", "None", "New York"] * 3,
+        "count": [1200, 3, 45, 950, 12, 7] * 3,
+        "size": [1.5, NAN, 2.5, 3.25, 4.0, 0.5] * 3,
+        "day": pd.date_range("2024-01-10", periods=18, unit="us"),
+        "sold": ["yes", "no"] * 9,
+    }
+)
+
+
+def read(content, **options):
+    return evo.read_table(content.encode(), **options)
+
+
+def cells_of(frame):
+    return {name: [None if pd.isna(cell) else cell for cell in frame[name]] for name in frame}
+
+
+def column(*cells, separator="\t", **options):
+    text = f"x{separator}n\n" + "".join(f"{cell}{separator}1\n" for cell in cells)
+    return cells_of(read(text, **options))["x"]
+
+
+def test_the_shared_tables_read_as_expected_with_no_options(shared):
+    for name, expected in json.loads((shared / "tables/expected.json").read_text()).items():
+        frame = evo.read_table(shared / "tables" / name)
+        data = evo.load(shared / "tables" / name, expected["target_position"])
+        ids = [at for at, n in enumerate(frame) if data.reasons.get(n, "").endswith(" id")]
+        del expected["linear_5fold"], expected["target_position"]
+        assert expected == {
+            "header": frame.columns[0] != "column 0",
+            "rows": len(frame),
+            "columns": frame.shape[1],
+            "numeric_columns": frame.select_dtypes("number").shape[1],
+            "missing_cells": frame.isna().sum().sum(),
+            "task": data.task,
+            "id_positions": ids,
+        }, name
+
+
+@given(
+    separator=st.sampled_from(",;\t| "),
+    marks=st.sampled_from([(".", ""), (".", ","), (",", ""), (",", "."), (",", "\xa0")]),
+    blank=st.sampled_from(["", "?", "NA", "n/a", "NULL", "-", "#DIV/0!"]),
+    date=st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y", "%d-%b-%y"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    above=st.sampled_from([[], [["Sales report"], []], [["Rows", "18"], ["By", "Sales"], []]]),
+    below=st.sampled_from([[], [[], ["Source: our own books"]]]),
+    header=st.booleans(),
+)
+def test_a_table_reads_the_same_however_it_is_saved(
+    separator, marks, blank, date, encoding, ending, quoting, above, below, header
+):
+    def spell(cell):
+        if isinstance(cell, str | pd.Timestamp):
+            return cell if isinstance(cell, str) else cell.strftime(date)
+        if np.isnan(cell):
+            return blank or ("?" if separator == " " else "")
+        return f"{cell:,}".translate({ord("."): marks[0], ord(","): marks[1]})
+
+    rows = [[spell(cell) for cell in row] for row in CLEAN.itertuples(index=False)]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting)
+    writer.writerows(above + [list(CLEAN)] * header + rows + below * (separator != " "))
+    frame = evo.read_table(text.getvalue().encode(encoding))
+    assert list(frame) == (list(CLEAN) if header else [f"column {at}" for at in range(6)])
+    pd.testing.assert_frame_equal(frame.set_axis(CLEAN.columns, axis=1), CLEAN)
+
+
+XY = {"x": [1, 3, 6], "y": [2.5, 4.5, 1.5]}
+AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sep=;\nx;y\n1;2,5\n3;4,5\n6;1,5", XY),
+        ("# x y\n1 2.5\n3 4.5\n6 1.5", XY),
+        ("# made today, by us\nx,y\n1,2.5\n# later, more\n3,4.5\n#5,5\n6,1.5", XY),
+        (",,,\n,Title,,\n,x,y,\n,1,2.5,\n,,,\n,3,4.5,\n,6,1.5,", XY),
+        ("x,y\n1,2.5,\n3,4.5,\n6,1.5,", XY),
+        ("x,y,\n1,2.5\n3,4.5\n6,1.5", XY),
+        (" x , y \nkg,m\n1 , 2.5\n3,4.5\nx,y\n6,1.5".replace(" x , y ", "x,y"), XY),
+        ("x,y\n1,2.5\n3,4.5\n6,1.5\nTotal,8.5", XY),
+        ("x y\n1 2,5\n3 4,5\n6 1,5", XY),
+        ("| x | y |\n|---|---|\n| 1 | 2.5 |\n| 3 | 4.5 |\n| 6 | 1.5 |", XY),
+        ("Rows,3\nBy,us\n\nx,y\n1,2.5\n3,4.5\n6,1.5", XY),
+        ("a    b\np q  1\nr    2\nr    5", AB),
+        ('a,b\n"p\nq",1\nr,2\n R ,5', AB),
+        ('"a" "b"\n"1" "p q" 1\n"2" "r" 2\n"3" "r" 5', {"column 0": [1, 2, 3], **AB}),
+        (",a,b\n0,p q,1\n1,r,2\n2,r,5", {"column 0": [0, 1, 2], **AB}),
+        ("a,a\n1,2\n4,3", {"a": [1, 4], "a (2)": [2, 3]}),
+        ("#,a\n#f00,1\n#0f0,2", {"#": ["#f00", "#0f0"], "a": [1, 2]}),
+        ("0,1,2\n5,3,1\n2,8,4", {"0": [5, 2], "1": [3, 8], "2": [1, 4]}),
+        ("n,2019,2020\np,5,3\nq,2,8", {"n": ["p", "q"], "2019": [5, 2], "2020": [3, 8]}),
+        ("n,2024-01-01\np,5\nq,2", {"n": ["p", "q"], "2024-01-01": [5, 2]}),
+        ("a,b\np,q\np,r\np,q", {"a": ["p", "p", "p"], "b": ["q", "r", "q"]}),
+        ("p,q\np,r\ns,q", {"column 0": ["p", "p", "s"], "column 1": ["q", "r", "q"]}),
+        ("a,b,c\n1,2,3\n4,5\n7,9,8", {"a": [1, 4, 7], "b": [2, 5, 9], "c": [3, None, 8]}),
+        ("a,b\nBob,\nEve,2\nAl,5", {"a": ["Bob", "Eve", "Al"], "b": [None, 2, 5]}),
+        ("a,b\np;q,1\nr;s,2", {"a": ["p;q", "r;s"], "b": [1, 2]}),
+        ("p, q;1\nr, s;2\nr, s;5", {"column 0": ["p, q", "r, s", "r, s"], "column 1": [1, 2, 5]}),
+        ('a,b\n"p,\nq, r, s",1\nr,2', {"a": ["p, q, r, s", "r"], "b": [1, 2]}),
+        ("age\n30\n41", {"age": [30, 41]}),
+    ],
+)
+def test_layouts(text, expected):
+    assert cells_of(read(text)) == expected
+
+
+def test_a_stray_word_does_not_turn_the_first_row_into_a_header():
+    assert read("about 5,3,1,4\n4,3,2,1\n6,1,2,2\n7,2,2,1").shape == (4, 4)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$1,200.50", "($40)", "5-", "−2", "1e3"], [1200.5, -40, -5, -2, 1000]),
+        (["12%", "0,5 %", "1'000", "1,00,000.5", "１２．５"], [0.12, 0.005, 1000, 100000.5, 12.5]),
+        (["950", "1.200", "12.500"], [950, 1200, 12500]),
+        (["950", "1,200", "12,500"], [950, 1200, 12500]),
+        (["0,125", "1,200"], [0.125, 1.2]),
+        (["1.125", "2.375"], [1.125, 2.375]),
+        (["2020_01", "2020_02"], ["2020_01", "2020_02"]),
+        (["00501", "10001"], ["00501", "10001"]),
+        (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+        (["10-14", "15-19"], ["10-14", "15-19"]),
+        (["EU", "NA", "n/a"], ["EU", "NA", None]),
+        (["Na", "K"], ["Na", "K"]),
+        (["male", "NA", "female", "?"], ["male", None, "female", None]),
+        (["None", "mild", "unknown"], ["None", "mild", "unknown"]),
+        (["1", "None", "unknown"], [1, None, None]),
+        (["Yes", "yes", " YES ", "yes.", "yes"], ["yes"] * 5),
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["TRUE", "false", "?"], [True, False, None]),
+        (["01.02.2024"], [pd.Timestamp("2024-02-01")]),
+        (["3/14/2024 1:30 PM"], [pd.Timestamp("2024-03-14 13:30")]),
+        (
+            ["2024-03-14T12:00:00+02:00", "2024-03"],
+            [*pd.to_datetime(["2024-03-14 10:00", "2024-03-01 00:00"])],
+        ),
+    ],
+)
+def test_cells(cells, expected):
+    assert column(*cells) == expected
+
+
+def test_every_guess_can_be_overruled():
+    assert column("1.234", "5.678", separator=";", decimal=",") == [1234, 5678]
+    assert column("1,234", "5,678", decimal=",") == [1.234, 5.678]
+    assert column("01/02/2024", dayfirst=False) == [pd.Timestamp("2024-01-02")]
+    assert column("-999", "3", missing=[-999]) == [None, 3]
+    assert column("NA", "?", "b", missing=[]) == ["NA", "?", "b"]
+    assert column("01", "1.50", text="x") == ["01", "1.50"]
+    assert column("a", "A", "b", match_case=True) == ["a", "A", "b"]
+    assert cells_of(read("9:9\n7:5\n1:2", separator=":", skip=1, header=True)) == {
+        "7": [1],
+        "5": [2],
+    }
+    assert read("a,b\n1,2", header=False).shape == (2, 2)
+    assert list(evo.read_table("я,b\n1,2".encode("cp1251"), encoding="cp1251")) == ["я", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"a;b\n1.234;1\n5.678;2", "'1.234' may mark decimals or thousands. Pass decimal="),
+        (b"a,b\n01/02/2024,1\n03/04/2024,2", "'01/02/2024' may start with the day.*dayfirst="),
+        (b"a,b\n1,x\n2,y,z\n3,x\n4,y", "Line 3 has 3 cells"),
+        (b"a,b,c\n1,2,x\n2,y\n3,4,x\n4,5,y", "Line 3 has 2 cells"),
+        (b"a b c\n1 2 3\n4 5\n7 9 8\n1 1 1", "Line 3 has 2 cells"),
+        (b'a,b\n1,x\n2,"y\n3,x\n4,y\n', "Line 3 opens a quote"),
+        (b'a,b,c\n1,"x,1\n2,"y,2\n3,x,3\n4,y,4\n', "Line 2 opens a quote"),
+        (b"", "empty"),
+        (b" \n,,\n", "empty"),
+        (b"a,b\n", "no rows"),
+        (b'[{"a": 1, "b": 2}]', "neither a text table nor a workbook"),
+        (b"\x1f\x8b\x08\0\0\0", "Unpack it"),
+        (b"PK\x03\x04 torn", "cannot be opened as a workbook"),
+        (b"1," * 10_001, "more than 10,000 columns"),
+    ],
+    ids=itertools.count(),
+)
+def test_a_doubtful_file_is_refused_with_the_cause(content, cause):
+    with pytest.raises(ValueError, match=cause):
+        evo.read_table(content)
+
+
+def test_the_size_limit_is_checked_before_reading(monkeypatch, tmp_path):
+    monkeypatch.setattr(sources, "LARGEST_FILE", 5)
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="more than 5 bytes"):
+        evo.read_table(tmp_path / "t.csv")
+
+
+def workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Sales")
+    for row in [["Sales report"], [], list(CLEAN), *CLEAN.astype(object).to_numpy()]:
+        sheet.append([None, *(None if pd.isna(cell) else cell for cell in row)])
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def test_a_workbook_gives_its_largest_sheet_and_names_the_others():
+    frame = evo.read_table(workbook())
+    pd.testing.assert_frame_equal(frame, CLEAN)
+    assert "sheet='Sales', and not ['Sheet']" in frame.attrs["notes"][0]
+    with pytest.raises(ValueError, match="Did you mean 'Sales'"):
+        evo.read_table(workbook(), sheet="sale")
+
+
+def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused():
+    far = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook())) as old, zipfile.ZipFile(far, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'r="G21"', b'r="XFD1048576"'))
+    with pytest.raises(ValueError, match="spans more than"):
+        evo.read_table(far.getvalue())
+
+
+def test_paths_bytes_open_files_and_frames_read_alike(tmp_path):
+    CLEAN.to_csv(path := tmp_path / "täble [1].CSV", index=False)
+    content = path.read_bytes()
+    as_text = pd.read_csv(path, dtype=str, keep_default_na=False)
+    for source in (path, str(path), memoryview(content), io.StringIO(content.decode()), as_text):
+        pd.testing.assert_frame_equal(evo.read_table(source), CLEAN)
+
+
+@pytest.mark.parametrize("late", ["7", "?", "1,5", "1.234,5", "1.234", "oops", "1_0"])
+@pytest.mark.parametrize("early", ["3", "2,5", ""])
+def test_a_long_table_reads_in_batches_as_it_would_at_once(monkeypatch, early, late):
+    text = "a;b;c\n" + f"{early};x;0,5\n" * 70 + f"{late};y;1,5\n" + f"{early};X;2\n" * 40
+    at_once = read(text)
+    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
+    monkeypatch.setattr(reading, "BATCH_CELLS", 1)
+    in_batches = read(text)
+    if at_once["a"].dtype == "str":  # numbers among words may come back in another spelling
+        at_once["a"] = at_once["a"].str.replace(",", ".")
+        in_batches["a"] = in_batches["a"].str.replace(",", ".")
+    pd.testing.assert_frame_equal(in_batches, at_once)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"separator": wrong} for wrong in ("", "tab", 9, "\n")),
+        *({"skip": wrong} for wrong in (-1, 1.5, 10**30)),
+        *({"encoding": wrong} for wrong in ("utf-9", 8, "hex", "")),
+        *({"header": 0}, {"sheet": 1.5}, {"decimal": ";"}, {"dayfirst": "yes"}),
+        *({"missing": [None]}, {"text": "c"}, {"text": None}, {"match_case": 1}),
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises((TypeError, ValueError), match=f"^{next(iter(options))} must be"):
+        read("a,b\n1,2", **options)
+
+
+@pytest.mark.parametrize(
+    "source", [None, 3, [1], "", "absent.csv", "a,b\n1,2" * 999, "."], ids=itertools.count()
+)
+def test_a_bad_source_is_named(source):
+    with pytest.raises((TypeError, FileNotFoundError), match=r"^source must be"):
+        evo.read_table(source)
