@@ -17,6 +17,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 from PIL import Image
+from traitlets.config import Config
 
 FOLDER = Path(__file__).resolve().parent
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -26,7 +27,10 @@ KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
-    NotebookClient(notebook, kernel_name="python3", **options).execute(cwd=path.parent)
+    config = Config({"KernelManager": {"transport_encryption": "auto"}})
+    NotebookClient(notebook, kernel_name="python3", config=config, **options).execute(
+        cwd=path.parent
+    )
     notebook.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
     for cell in notebook.cells:
         cell.metadata.pop("execution", None)

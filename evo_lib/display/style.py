@@ -23,7 +23,7 @@ Look = dict[str, Any]  # keyword arguments for matplotlib
 PALETTE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 BLUE, ORANGE, GREEN, RED, PINK, SKY = PALETTE
 GREY = "#8A8A8A"
-DASHES = ("-", "--", "-.", (0, (1.2, 0.8)))
+DASHES = ("-", (0, (3, 1.2)), (0, (3, 1, 1, 1)), (0, (1, 0.8)))
 GENE_COLOURS = LinearSegmentedColormap.from_list("genes", ["#6BAEDD", "#F1EEE4", "#F0A840"])
 ERROR_COLOURS = "viridis_r"
 HEAT_MAP: Look = {"aspect": "auto", "interpolation": "nearest"}
@@ -143,7 +143,7 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
 
     columns = max(filter(fits, range(1, len(labels) + 1)), default=1)
     spacing: Look = {
-        "handlelength": 1.6,
+        "handlelength": 1.8,
         "handletextpad": 0.5,
         "columnspacing": 1,
         "labelspacing": 0.3,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import FixedLocator
 
 from evo_lib import checks
 from evo_lib.display import style
@@ -74,8 +75,8 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     ax.plot(generations, shares, markevery=[-1], label="between two members", **look)
     chance = 1 - np.mean(1 / np.array(search.space.sizes))
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
-    ax.set_yticks(np.linspace(0, 1, 6))
-    ax.update_datalim([(0, 0), (0, 1)])
+    ax.yaxis.set_major_locator(FixedLocator([tenths / 10 for tenths in range(11)]))
+    ax.update_datalim([(0, 0)])
     style.whole_ticks(ax.xaxis)
     style.legend(ax)
     return ax
