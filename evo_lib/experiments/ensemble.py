@@ -1,0 +1,137 @@
+"""Choosing an ensemble, and how it decides, from predictions for validation rows."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evo_lib import cores
+from evo_lib.dataset.table import Dataset
+from evo_lib.evolution.search import Search
+from evo_lib.training import metrics
+from evo_lib.training.model import Model
+from evo_lib.training.objectives import FoldModels, Metrics, NetworkObjective, Params
+from evo_lib.training.threads import take_turns
+
+FINALISTS = 16
+_keeping = threading.Lock()
+
+
+class KeepingObjective(NetworkObjective):
+    """An objective that keeps the networks and predictions of its best trials."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.kept: dict[frozenset[Any], FoldModels] = {}
+
+    def __call__(self, params: Params) -> Metrics:
+        found = self.fold_models(params)
+        if np.isnan(found.metrics["error"]):
+            return found.metrics
+        found.metrics.update(self._with_class_weights(found))
+        with _keeping:
+            self.kept[frozenset(params.items())] = found
+            best = sorted(self.kept.items(), key=lambda item: item[1].metrics["error"])
+            self.kept = dict(best[:FINALISTS])
+        return found.metrics
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "kept": {}}
+
+    def finalists(self, search: Search) -> list[tuple[Params, FoldModels]]:
+        """Those of the search's best trials that are kept, best first."""
+        pairs = ((params, self.kept.get(frozenset(params.items()))) for params in _best(search))
+        return [(params, found) for params, found in pairs if found]
+
+    def recover(self, search: Search, count: int) -> None:
+        """Train again those of the best trials that ran in another process or an earlier call."""
+        for params in _best(search)[:count]:
+            if frozenset(params.items()) not in self.kept:
+                self.kept[frozenset(params.items())] = self.fold_models(params)
+
+    def forget(self) -> None:
+        """Free the memory of the networks and of the encoded folds."""
+        vars(self).update(self.__getstate__())
+
+    def _with_class_weights(self, found: FoldModels) -> Metrics:
+        """The measures as the final model would score them, which decides to suit the metric."""
+        weights = class_weights(self.metric, found.truth, found.predictions)
+        if weights is None:
+            return {}
+        names = [name for name in found.metrics if name in metrics.LABELS]
+        decided = metrics.decide(found.predictions, weights)
+        scores = metrics.measure(names, found.truth, found.predictions, decided)
+        return {"error": metrics.as_error(self.metric, scores[self.metric]), **scores}
+
+
+def _best(search: Search) -> list[Params]:
+    succeeded = [trial for trial in search.history if not trial.failed]
+    return [trial.params for trial in sorted(succeeded, key=lambda one: one.error)[:FINALISTS]]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Settings whose networks are to be averaged. A setting may recur, to count for more."""
+
+    members: list[tuple[Params, FoldModels]]
+    class_weights: Any
+    seed: int
+
+    @classmethod
+    def choose(cls, search: Search, size: int) -> "Ensemble":
+        """Add the finalist that most helps the average, `size` times (Caruana et al., 2004)."""
+        metric = search.objective.metric
+        finalists = search.objective.finalists(search)[: None if size > 1 else 1]
+        if not finalists:
+            raise ValueError(f"There is no model. {search.status}")
+        name, truth, members = smooth(metric), finalists[0][1].truth, []
+        total: Any = 0
+        for count in range(1, size + 1):
+            averages = ((total + found.predictions) / count for _, found in finalists)
+            scores = [metrics.measure([name], truth, average)[name] for average in averages]
+            members.append(finalists[np.argmin([metrics.as_error(name, one) for one in scores])])
+            total = total + members[-1][1].predictions
+        return cls(members, class_weights(metric, truth, total / size), search.seed)
+
+    def refit(self, data: Dataset) -> Model:
+        """Train each member on all the training rows, from initial weights of its own."""
+        objective = NetworkObjective(data, 1, seed=self.seed)
+
+        def fit(position: int) -> Iterator[Model]:
+            yield objective.fit(self.members[position][0])
+
+        fitted = take_turns(map(fit, range(len(self.members))), cores.available())
+        return Model.average([model for (model,) in fitted], class_weights=self.class_weights)
+
+    def as_validated(self) -> Model:
+        """The members' networks from validation, which need no more training."""
+        models = [model for _, found in self.members for model in found.models]
+        counts = Counter(models if len(self.members) > 1 else models[-1:])
+        return Model.average(counts, list(counts.values()), self.class_weights)
+
+
+def smooth(metric: str) -> str:
+    """The metric or, if that counts rows and so moves in noisy jumps, the Brier score."""
+    return metric if metric in (*metrics.LOWER_IS_BETTER, *metrics.VALUE_MEASURES) else "brier"
+
+
+def class_weights(metric: str, truth: np.ndarray, probabilities: np.ndarray) -> Any:
+    """Weights that favour rare classes as far as the metric rewards it; None if it does not."""
+    if metric not in ("balanced_accuracy", "f1"):
+        return None
+    sizes = np.bincount(truth, minlength=probabilities.shape[1]).clip(1)
+    if metric == "balanced_accuracy":
+        return 1 / sizes
+    if len(sizes) == 2:
+        options = [np.array([cut, 1 - cut]) for cut in np.geomspace(0.5, 0.01, 20)]
+    else:
+        options = [sizes**-power for power in np.linspace(0, 1, 5)]
+
+    def f1(weights: np.ndarray) -> float:
+        decided = metrics.decide(probabilities, weights)
+        return metrics.measure(["f1"], truth, probabilities, decided)["f1"]
+
+    return max(options, key=f1)

@@ -1,0 +1,161 @@
+"""A model's score on the test rows beside those of simpler models, and what that means."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evo_lib import cores
+from evo_lib.dataset.encoding import Encoder
+from evo_lib.dataset.table import Dataset
+from evo_lib.stopping import checkpoint
+from evo_lib.training import metrics
+from evo_lib.training.model import Model
+
+TUNED, CONSTANT = "tuned model", "constant guess"
+LINEAR, BOOSTING = "linear model", "gradient boosting"
+MANY_ROWS = 10_000  # above this, scikit-learn's boosting stops early by default
+
+
+class Verdict:
+    """The tuned model and three simpler ones on the test rows. Nothing here feeds back."""
+
+    def __init__(self, data: Dataset, model: Model, metric: str, seed: int) -> None:
+        self.data, self.metric, self.truth = data, metric, answers(data, data.test)
+        tuned = model.predict_proba(data.test) if data.classes else model.predict(data.test)
+        guess = _constant(data, metric)
+        self.predictions = {
+            TUNED: tuned.to_numpy(),
+            CONSTANT: np.broadcast_to(guess, tuned.shape),
+            **_baselines(data, seed),
+        }
+        self.decided: dict[str, Any] = dict.fromkeys(self.predictions)
+        if data.classes:  # the baselines get the same help with rare classes
+            for name, values in self.predictions.items():
+                self.decided[name] = metrics.decide(values, model.class_weights)
+            positive = data.task == "binary" and metric in ("f1", "precision", "recall")
+            self.decided[CONSTANT][:] = 1 if positive else guess.argmax()
+        self.measures = {
+            name: metrics.scores(self.truth, values, self.decided[name])
+            for name, values in self.predictions.items()
+        }
+        rows = {name: table.loc[metric] for name, table in self.measures.items()}
+        self.scores = pd.DataFrame(rows).T.rename_axis(columns=metrics.LABELS[metric])
+
+    def sentences(self) -> list[str]:
+        score, low, high = self.scores.loc[TUNED]
+        label, rows = metrics.LABELS[self.metric], f"{len(self.truth):,} untouched test rows"
+        if np.isnan(score):
+            return [f"The {label} is undefined on the {rows}, whose targets are all alike."]
+        return [
+            f"On {rows}, the tuned model's {label} is {figure(score)} "
+            f"(95% interval {figure(low)} to {figure(high)}).",
+            *self._comparisons(),
+            *self._imbalance(),
+        ]
+
+    def _comparisons(self) -> list[str]:
+        ours, sentences = self._errors(TUNED), []
+        for name in self.scores.index.drop(TUNED):
+            lead = self._errors(name) - ours
+            luck = metrics.Z * np.nanstd(lead[1:])
+            rival = "Gradient boosting" if name == BOOSTING else f"A {name}"
+            shown = figure(self.scores.at[name, "score"])
+            if name == CONSTANT and lead[0] <= luck:
+                sentences.append(
+                    f"It is no better than a constant guess ({shown}), allowing for luck: these "
+                    "rows do not show that it has learnt anything."
+                )
+            elif lead[0] < -luck:
+                sentences.append(f"{rival} does clearly better ({shown}), so prefer that.")
+            elif lead[0] <= 0:
+                sentences.append(f"{rival} does at least as well ({shown}), and is simpler.")
+            elif lead[0] <= luck:
+                sentences.append(f"{rival} does about as well ({shown}): the gap could be luck.")
+        return sentences or ["It beats every simpler model by more than luck would explain."]
+
+    def _errors(self, name: str) -> np.ndarray:
+        """The error on the test rows, then on resamples of them that are alike for every model."""
+        samples = metrics.Samples(self.truth, self.predictions[name], self.decided[name])
+        first, rows = samples.measure([self.metric])[0], len(self.truth)
+        count = int(np.clip(2e6 // rows, 30, 500))
+        samples.pick(np.random.default_rng(0).integers(rows, size=(count, rows)))
+        scores = np.concatenate([first, samples.measure([self.metric])[0]])
+        return scores if self.metric in metrics.LOWER_IS_BETTER else -scores
+
+    def _imbalance(self) -> list[str]:
+        if self.metric != "accuracy":
+            return []
+        shares = np.bincount(self.truth) / len(self.truth)
+        accuracy, balanced = self.measures[TUNED]["score"][["accuracy", "balanced_accuracy"]]
+        lopsided = shares.max() > 2 * shares[shares > 0].min()
+        # The share of a constant guess's mistakes that the model still makes.
+        if not lopsided or 1 - accuracy < 0.5 * (1 - shares.max()) or accuracy - balanced < 0.1:
+            return []
+        return [
+            f"This accuracy mostly reflects imbalance: {shares.max():.1%} of the test rows are "
+            f"{self.data.classes[shares.argmax()]!r}, and balanced accuracy is {figure(balanced)}. "
+            "If the rarer classes matter, tune with metric='balanced_accuracy' or 'f1'."
+        ]
+
+
+def figure(value: float) -> str:
+    """A score to about three digits."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:#.3g}"
+
+
+def answers(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
+    """The rows' class positions or values."""
+    cells = rows[data.target]
+    return pd.Index(data.classes).get_indexer(cells) if data.classes else cells.to_numpy(float)
+
+
+def _constant(data: Dataset, metric: str) -> Any:
+    known = answers(data, data.train)
+    if data.classes:
+        return np.bincount(known, minlength=len(data.classes)) / len(known)
+    return np.median(known) if metric == "mae" else known.mean()
+
+
+def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
+    """Test predictions of scikit-learn's default models, fitted on the training rows."""
+    from sklearn import ensemble, linear_model
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from threadpoolctl import threadpool_limits
+
+    encoder, targets = Encoder.fit(data, scale=False), answers(data, data.train)
+    if data.classes and len(np.unique(targets)) < 2:
+        return {}
+    inputs, questions = encoder.inputs(data.train), encoder.inputs(data.test)
+
+    def predict(fitted: Any) -> np.ndarray:
+        checkpoint()
+        if not data.classes:
+            return np.asarray(fitted.predict(questions), float)
+        probabilities = np.zeros((len(questions), len(data.classes)))
+        probabilities[:, fitted.classes_] = fitted.predict_proba(questions)
+        return probabilities
+
+    if data.classes:
+        linear = linear_model.LogisticRegression(max_iter=1000)
+        boosting = ensemble.HistGradientBoostingClassifier(random_state=seed % 2**32)
+    else:
+        linear = linear_model.Ridge()
+        boosting = ensemble.HistGradientBoostingRegressor(random_state=seed % 2**32)
+    # On a small table, threads spend longer waiting for each other than working.
+    threads = cores.available() if inputs.size > 2e6 else 1
+    with threadpool_limits(threads), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        if len(inputs) > MANY_ROWS:  # its own split would ignore groups and fail on a lone row
+            learnt, held = data.splitter.hold_out(0.1, seed)
+            inputs, targets = inputs[np.r_[learnt, held]], targets[np.r_[learnt, held]]
+            (x, x_held), (y, y_held) = (np.split(part, [len(learnt)]) for part in (inputs, targets))
+            boosted = predict(boosting.fit(x, y, X_val=x_held, y_val=y_held))
+        else:
+            boosted = predict(boosting.fit(inputs, targets))
+        # Scaling in place saves a copy of the rows, so the linear model goes last.
+        scaled = make_pipeline(StandardScaler(copy=False), linear)
+        return {LINEAR: predict(scaled.fit(inputs, targets)), BOOSTING: boosted}
