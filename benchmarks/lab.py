@@ -1,0 +1,156 @@
+"""A private JupyterLab on loopback, driven in Chromium as a user would drive it."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import sync_playwright
+
+PATIENCE = 90  # seconds; generous, because a busy machine must not fail a test
+LAPTOP = {"width": 1366, "height": 768}
+
+
+@contextmanager
+def jupyter_lab(folder):
+    """Serve `folder` with settings of its own, and yield a `Lab`."""
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    chromium = next(filter(None, map(shutil.which, names)), None)  # else Playwright's own
+    private, token = Path(folder) / ".private", secrets.token_hex(16)
+    folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    environment = os.environ | {name: str(private / name) for name in folders}
+    private.mkdir()
+    options = {
+        "ServerApp.ip": "127.0.0.1",
+        "ServerApp.port": 0,
+        "ServerApp.root_dir": folder,
+        "ServerApp.allow_root": True,
+        "IdentityProvider.token": token,
+        "LabApp.expose_app_in_browser": True,
+        "LabApp.news_url": None,
+        "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        "LabApp.extension_manager": "readonly",
+    }
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser"]
+    command += [f"--{name}={value}" for name, value in options.items()]
+    with (
+        (private / "log").open("wb") as log,
+        subprocess.Popen(command, env=environment, stdout=log, stderr=log) as server,
+    ):
+        try:
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=chromium)
+                yield Lab(browser, Path(folder), _address(server, private), token)
+        finally:
+            server.terminate()
+
+
+def _address(server, private):
+    deadline = time.monotonic() + PATIENCE
+    while server.poll() is None and time.monotonic() < deadline:
+        for file in private.glob("*/jpserver-*.json"):
+            if text := file.read_text(encoding="utf-8"):
+                return json.loads(text)["url"]
+        time.sleep(0.1)
+    raise RuntimeError("JupyterLab did not start:\n" + (private / "log").read_text("utf-8"))
+
+
+class Lab:
+    """One browser page with a notebook in it."""
+
+    def __init__(self, browser, folder, address, token):
+        self.folder, self._address, self._token = folder, address, token
+        self.page = browser.new_page(viewport=LAPTOP)
+        self.page.set_default_timeout(PATIENCE * 1000)
+        self.panel = self.page.locator(".evo-workbench")
+
+    def open(self, name, *cells):
+        """Open a notebook, written first if `cells` are given, and wait for its kernel."""
+        if cells:
+            notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+            notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+            nbformat.write(notebook, self.folder / name)
+        self.page.goto(f"{self._address}lab/tree/{name}?token={self._token}&reset")
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            """() => {
+                const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+                return kernel?.connectionStatus == 'connected' && kernel.status == 'idle';
+            }"""
+        )
+
+    def command(self, name, **arguments):
+        script = "async ([name, given]) => { await jupyterapp.commands.execute(name, given) }"
+        self.page.evaluate(script, [name, arguments])
+
+    def python(self, code):
+        """Run code in the notebook's kernel, and return what it prints."""
+        printed, error = self.page.evaluate(
+            """async code => {
+                const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+                const future = kernel.requestExecute({code, store_history: false});
+                let printed = '';
+                future.onIOPub = message => { printed += message.content.text ?? '' };
+                return [printed, (await future.done).content.traceback?.join('\\n')];
+            }""",
+            code,
+        )
+        if error:
+            raise RuntimeError(error)
+        return printed.strip()
+
+    def theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        self.page.wait_for_selector(f'body[data-jp-theme-name="JupyterLab {name}"]')
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def control(self, description):
+        label = self.page.get_by_text(description, exact=True)
+        return self.panel.locator(".widget-inline-hbox:visible").filter(has=label)
+
+    def drag(self, description, share):
+        """Take a slider's handle `share` of the way along. The button stays down."""
+        slider = self.control(description)
+        slider.locator(".noUi-handle").last.hover()
+        track = slider.locator(".noUi-base").bounding_box()
+        self.page.mouse.down()
+        self.page.mouse.move(track["x"] + share * track["width"], track["y"])
+
+    def slide(self, description, share):
+        self.drag(description, share)
+        self.page.mouse.up()
+
+    def choose(self, description, option):
+        self.control(description).locator("select").select_option(label=option)
+
+    def button(self, description):
+        return self.panel.get_by_role("button", name=description, exact=True)
+
+    def press(self, description):
+        self.button(description).click()
+
+    def unfold(self, title):
+        self.panel.locator(".jupyter-widget-Collapse-header", has_text=title).click()
+
+    def upload(self, path):
+        with self.page.expect_file_chooser() as chooser:
+            self.panel.locator(".widget-upload").click()
+        chooser.value.set_files(path)
+
+    def wait_for(self, text, part=".evo-status"):
+        self.panel.locator(part, has_text=text).wait_for()
+
+    @contextmanager
+    def new_picture(self):
+        """Wait, on leaving the block, until the plot differs from what it was on entering."""
+        before = self.panel.locator("img.evo-picture").get_attribute("src")
+        yield
+        self.panel.locator(f'img.evo-picture:not([src="{before}"])').wait_for()

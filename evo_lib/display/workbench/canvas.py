@@ -1,0 +1,74 @@
+"""Plots as PNG bytes, drawn without pyplot and cheaply enough to follow a search."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from evo_lib.display import style
+
+Plot = Callable[[Axes], object]
+INK = "#212121"  # the style sheet turns the whole picture over for a dark theme
+
+
+class Canvas:
+    """One transparent figure, used again for every frame."""
+
+    def __init__(self, width: float, height: float = 3.3) -> None:
+        self._agg: Any = FigureCanvasAgg(Figure((width, height), dpi=144, facecolor="none"))
+        self._agg.figure.subplots_adjust(left=0.11, right=0.99, bottom=0.14, top=0.99)
+        self._ax = self._agg.figure.add_subplot()
+        self._backdrop: tuple[Any, Any] = None, None  # what the axes said, and their pixels
+
+    def draw(self, plot: Plot, fit: bool = True) -> bytes:
+        """Draw from scratch. Fitting the margins takes as long again, so it can be left out."""
+        self._plot(plot)
+        if fit:
+            self._agg.figure.tight_layout(pad=0.4)
+        self._agg.draw()
+        return self._png()
+
+    def update(self, plot: Plot) -> bytes:
+        """Draw on the last frame's axes while they still fit: their text is most of the work."""
+        ax = self._ax
+        scale, limits = ax.get_yscale(), ax.get_ylim()
+        self._plot(plot)
+        (low, high), (was_low, was_high) = ax.get_ylim(), limits
+        slack = (high - low) / 30  # less than the margin that matplotlib leaves around the data
+        fits = -4 * slack < was_low - low < slack and -slack < was_high - high < 4 * slack
+        if fits and scale == ax.get_yscale() == "linear":
+            ax.set_ylim(limits)
+        moving = [*ax.collections, *ax.lines, *ax.texts, *filter(None, [ax.get_legend()])]
+        said = ax.viewLim.bounds, ax.get_yscale(), ax.get_xlabel(), ax.get_ylabel()
+        if said != self._backdrop[0]:
+            for artist in moving:
+                artist.set_animated(True)
+            self._agg.draw()
+            self._backdrop = said, self._agg.copy_from_bbox(ax.figure.bbox)
+        self._agg.restore_region(self._backdrop[1])
+        for artist in sorted(moving, key=lambda artist: artist.zorder):
+            ax.draw_artist(artist)
+        return self._png()
+
+    def _plot(self, plot: Plot) -> None:
+        self._ax.clear()
+        style.set_ink(self._ax, INK)
+        plot(self._ax)
+
+    def _png(self) -> bytes:
+        file = io.BytesIO()
+        Image.fromarray(np.asarray(self._agg.buffer_rgba())).save(file, "png", compress_level=1)
+        return file.getvalue()
+
+
+def for_print(plot: Plot) -> bytes:
+    """The plot on white, and sharp enough for a slide or a paper."""
+    figure, file = Figure((8, 4.5), dpi=200, layout="constrained"), io.BytesIO()
+    plot(figure.add_subplot())
+    figure.savefig(file, format="png")
+    return file.getvalue()

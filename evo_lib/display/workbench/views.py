@@ -1,0 +1,233 @@
+"""The tabs. They share one stage, and only the visible one is drawn."""
+
+from functools import partial
+from html import escape
+from itertools import product
+from typing import Any
+
+import ipywidgets as widgets
+from matplotlib.axes import Axes
+
+from evo_lib.display import plots, style
+from evo_lib.display.microscope import describe_generation
+from evo_lib.display.plots.course import best_so_far
+from evo_lib.display.workbench.canvas import Canvas, Plot
+from evo_lib.display.workbench.problems import Problem
+from evo_lib.display.workbench.runner import Runner, show
+from evo_lib.display.workbench.settings import row
+from evo_lib.evolution.history import History
+from evo_lib.evolution.pareto import default_goals
+from evo_lib.experiments.results import Comparison
+
+CURVE, MICROSCOPE, SEEDS, PYTHON = "Curve", "Microscope", "Many seeds", "Python"
+PLOTS = {
+    CURVE: "convergence",
+    MICROSCOPE: "",
+    "Population": "population",
+    "Diversity": "diversity",
+    "Family tree": "family_tree",
+    "Importance": "importance",
+    "Landscape": "landscape_slice",
+    "Two goals": "pareto",
+    SEEDS: "comparison",
+    PYTHON: "",
+}
+SCRUBBED = MICROSCOPE, "Population", "Landscape"
+COLOURS = style.GREEN, style.PINK, style.RED, style.SKY
+LOOKS = list(product(["solid", "dashed", "dotted"], COLOURS))  # in matplotlib and in CSS
+
+
+class Earlier(widgets.HTML):
+    """Earlier searches, drawn faintly behind the curve. The widget is their legend."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.searches: dict[tuple[str, str], tuple[dict[str, str], History]] = {}  # by their look
+        self._now: dict[str, str] = {}
+
+    def shift(self, old: History | None, new: dict[str, str]) -> None:
+        """Keep the old search, as one with the `new` settings takes its place."""
+        kept = {look: one for look, one in self.searches.items() if one[0] != new}
+        if old is not None and old.generation > 1 and self._now != new:
+            look = next((look for look in LOOKS if look not in kept), None) or next(iter(kept))
+            kept.pop(look, None)
+            kept[look] = self._now, old
+        self.searches, self._now = kept, new
+        self.value = "".join(
+            f'<span><i style="border-top: 2px {" ".join(look)}"></i>{escape(label)}</span>'
+            for look, label in self._labels().items()
+        )
+
+    def clear(self) -> None:
+        self.searches, self.value = {}, ""
+
+    def _labels(self) -> dict[tuple[str, str], str]:
+        """Each search's values of the settings that are not the same for all."""
+        every = [self._now, *(settings for settings, _ in self.searches.values())]
+        return {
+            look: ", ".join(
+                text for key, text in own.items() if any(one.get(key) != text for one in every)
+            )
+            or "whole space"
+            for look, (own, _) in self.searches.items()
+        }
+
+    def draw(self, ax: Axes, x: str, labelled: bool) -> None:
+        for (dashes, colour), label in self._labels().items():
+            points = best_so_far(self.searches[dashes, colour][1], x)
+            look = {"color": colour, "linestyle": dashes, "alpha": 0.55, "linewidth": 1.4}
+            ax.step(*points, where="post", label=style.plain(label, 80) * labelled, **look)
+
+
+class Views(widgets.VBox):
+    def __init__(self, runner: Runner) -> None:
+        self.tabs = widgets.ToggleButtons(options=[CURVE]).add_class("evo-tabs")
+        self.picture = widgets.Image().add_class("evo-picture")
+        self.card = widgets.HTML().add_class("evo-card")
+        self.page = widgets.HTML().add_class("evo-page")
+        self.scrubber = widgets.IntSlider(description="Generation shown", max=0)
+        self.play = widgets.Play(max=0, interval=600, show_repeat=False)
+        self.genes = [widgets.Dropdown(description=side) for side in ("Across", "Up")]
+        self.seeds = widgets.Dropdown(description="Seeds", options=[5, 10, 30, 100], value=30)
+        self.earlier = Earlier().add_class("evo-earlier")
+        self.clear = widgets.Button(description="Clear", tooltip="Clear the earlier curves")
+        self._scrubbing = row(self.play, self.scrubber, *self.genes).add_class("evo-scrubber")
+        self._legend = widgets.HBox([self.earlier, self.clear])
+        stage = widgets.HBox([self.picture, self.page, self.card]).add_class("evo-stage")
+        super().__init__([self.tabs, stage, self._scrubbing, self._legend, self.seeds])
+        self.links = [widgets.jslink((self.play, "value"), (self.scrubber, "value"))]
+        self.search: Any = None
+        self.problem: Any = None
+        self.comparison: Comparison | None = None
+        self.pictured = CURVE  # the latest tab with a plot, which Python and Save refer to
+        self._narrow, self._wide, self._contest = Canvas(6.4), Canvas(9.2), Canvas(9.2)
+        runner.watch(lambda: self.paint(fit=False), self.scrubber)
+        runner.watch(self.paint, *self.genes)
+        runner.watch(lambda: (self.earlier.clear(), self.paint()), self.clear)
+
+    def suspend(self) -> None:
+        """Until another problem is ready, the last one's picture stays, dimmed."""
+        self.add_class("evo-stale")
+        self.earlier.clear()
+
+    def follow(
+        self, problem: Problem, search: History, end: int, code: list[str], settings: dict[str, str]
+    ) -> None:
+        """Turn to a new search of `end` generations, which the lines of `code` set up."""
+        self.earlier.shift(self.search if problem is self.problem else None, settings)
+        self.problem, self.search, self._generations, self._code = problem, search, end, code
+        self.comparison = None
+        self.scrubber.value = self.scrubber.max = 0
+        names = search.space.names
+        if self.genes[0].options != names:
+            longest = sorted(names, key=lambda name: len(search.space.genes[name]))
+            for control, name in zip(self.genes, (longest * 2)[-2:], strict=True):
+                control.options = names
+                control.value = name
+
+    def paint(self, fit: bool = True) -> None:
+        search = self.search
+        two_goals = hasattr(search.strategy, "goals") and len(default_goals(search.history)) > 1
+        names = tuple(name for name in PLOTS if name != "Two goals" or two_goals)
+        name = self.tabs.value
+        if self.tabs.options != names and (search.history or name in names):
+            self.tabs.options = names
+            self.tabs.value = name = name if name in names else CURVE
+        at_end = self.scrubber.value == self.scrubber.max
+        self.play.max = self.scrubber.max = search.history[-1].generation if search.history else 0
+        if at_end:
+            self.scrubber.value = self.scrubber.max
+
+        self.pictured = name if PLOTS[name] else self.pictured
+        if name == CURVE:
+            self.picture.value = self._narrow.update(self.plot(for_print=False))
+        elif name == MICROSCOPE:
+            self.page.value = describe_generation(search, self.scrubber.value)
+        elif name == PYTHON:
+            self.page.value = f"<pre>{escape(self.code())}</pre>"
+        elif name == SEEDS:
+            self.picture.value = self._contest.update(self.plot())
+        else:
+            self.picture.value = self._wide.draw(self.plot(), fit)
+        self.remove_class("evo-stale")
+        show(self.seeds, name == SEEDS)
+        show(self.picture, PLOTS[name])
+        show(self.page, not PLOTS[name])
+        show(self.card, name == CURVE)
+        show(self._legend, name == CURVE and self.earlier.value)
+        show(self._scrubbing, name in SCRUBBED)
+        for control in self.genes:
+            show(control, name == "Landscape" and len(control.options) > 2)
+
+    def contest(self) -> tuple[int, int]:
+        """The seeds and the budget of the view of many seeds."""
+        return self.seeds.value, trials(self.search, self._generations)
+
+    def plot(self, for_print: bool = True) -> Plot:
+        search, function = self.search, getattr(plots, PLOTS[self.pictured])
+        if self.pictured == CURVE:
+            return partial(self._curve, labelled=for_print)
+        if self.pictured == SEEDS:
+            if self.comparison is None:
+                return lambda ax: style.notice(style.axes(ax), "No seed has finished yet.")
+            return lambda ax: function(self.comparison, ax=ax)
+        options = self._options()
+        if self.pictured in SCRUBBED:
+            search = _until(search, self.scrubber.value)
+        if self.pictured == "Landscape":
+            options["landscape"] = self.problem.recording()
+        return lambda ax: function(search, **options, ax=ax)
+
+    def _options(self) -> dict[str, Any]:
+        if self.pictured == "Landscape":
+            across, up = (control.value for control in self.genes)
+            return {"x": across} if across == up else {"x": across, "y": up}
+        broods = {search.strategy.brood_size for _, search in self.earlier.searches.values()}
+        # Generations of one child and of twenty cannot fairly share an axis.
+        mixed = broods - {self.search.strategy.brood_size}
+        return {"x": "trial"} if self.pictured == CURVE and mixed else {}
+
+    def _curve(self, ax: Axes, labelled: bool) -> None:
+        x, search = self._options().get("x", "generation"), self.search
+        self.earlier.draw(ax, x, labelled)
+        end = self._generations if x == "generation" else trials(search, self._generations)
+        ax.update_datalim([(0, 0), (end, 0)], updatey=False)  # so that the curve grows into place
+        plots.convergence(search, x, ax=ax)
+
+    def code(self) -> str:
+        """The Python that reproduces the search so far, and the latest plot of it."""
+        search, recorded = self.search, self.problem.has_recording
+        limit = f"budget={max(len(search.history), 1)}"
+        if search.history and search.history[-1].generation < search.generation:
+            limit = f"generations={search.generation - 1}"
+        lines = ["import evo_lib as evo", "", *self._code]
+        lines += [f"search = evo.Search(space, objective, strategy, seed={search.seed})"]
+        lines += [f"search.run({limit})", ""]
+        arguments = ["search", *(f"{key}={value!r}" for key, value in self._options().items())]
+        if self.pictured == SEEDS:
+            objective = "evo.people_landscape()" if recorded else "objective"
+            seeds, budget = self.contest()
+            lines += ["strategies = [strategy, evo.RandomSearch()]"]
+            lines += [f"result = evo.compare(space, {objective}, strategies, {seeds}, {budget})"]
+            arguments = ["result"]
+        elif self.pictured == "Population":
+            arguments += [f"generation={min(self.scrubber.value, search.generation - 1)}"]
+        elif self.pictured == "Landscape" and recorded:
+            arguments += ["landscape=evo.people_landscape()"]
+        return "\n".join([*lines, f"evo.plots.{PLOTS[self.pictured]}({', '.join(arguments)})"])
+
+
+def trials(search: History, generations: int) -> int:
+    """How many trials the search has after so many generations."""
+    strategy = search.strategy
+    return min(strategy.population_size + generations * strategy.brood_size, search.space.size)
+
+
+def _until(search: History, generation: int) -> History:
+    """The search as it was after a generation."""
+    past = History(search.space, search.strategy, search.seed, search.identity)
+    past.objective, past.populations = search.objective, search.populations[: generation + 1]
+    for trial in search.history:
+        if trial.generation <= generation:
+            past.keep(trial)
+    return past
