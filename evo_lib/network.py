@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 ACTIVATIONS = ("tanh", "relu")
 OPTIMIZERS = ("sgd", "adam")
 SCHEDULES = {"constant": 0.0, "linear": 1.0}  # the share of the rate lost by the end, step by step
-WIDEST, DEEPEST, MOST_EPOCHS = 4096, 64, 1_000_000
+WIDEST, DEEPEST, MOST_WEIGHTS, MOST_EPOCHS = 4096, 64, 20_000_000, 1_000_000
 
 # One float32 matrix a layer, with a column for each unit: its bias, then a weight for each input.
 Layers = list[np.ndarray]
@@ -60,14 +60,22 @@ class Settings:
         )
 
 
+def layer_shapes(inputs: int, width: int, depth: int, outputs: int) -> list[tuple[int, int]]:
+    sizes = pairwise([inputs, *[width] * depth, outputs])
+    return [(1 + fan_in, fan_out) for fan_in, fan_out in sizes]
+
+
 def initial_layers(inputs: int, outputs: int, settings: Settings, seed: int) -> Layers:
     """Xavier-uniform weights and zero biases."""
-    rng, layers = np.random.default_rng(seed), []
-    for fan_in, fan_out in pairwise([inputs, *[settings.width] * settings.depth, outputs]):
-        limit = (6 / (fan_in + fan_out)) ** 0.5
-        layer = np.zeros((1 + fan_in, fan_out), np.float32)
-        layer[1:] = rng.uniform(-limit, limit, (fan_in, fan_out))
-        layers.append(layer)
+    shapes = layer_shapes(inputs, settings.width, settings.depth, outputs)
+    if (weights := sum(rows * units for rows, units in shapes)) > MOST_WEIGHTS:
+        raise ValueError(
+            f"A network may have {MOST_WEIGHTS:,} weights, not {weights:,}. Lower width or depth."
+        )
+    rng, layers = np.random.default_rng(seed), [np.zeros(shape, np.float32) for shape in shapes]
+    for layer in layers:
+        limit = (6 / sum(layer[1:].shape)) ** 0.5
+        layer[1:] = rng.uniform(-limit, limit, layer[1:].shape)
     return layers
 
 

@@ -7,15 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evo_lib import cores
-from evo_lib.network import Layers, Settings
+from evo_lib.network import Layers, Settings, layer_shapes
 from evo_lib.stopping import checkpoint
 from evo_lib.training import kernel
 from evo_lib.training.vectors import LANES
 
 TASKS = {"binary": kernel.BINARY, "multiclass": kernel.MULTICLASS, "regression": kernel.REGRESSION}
-SLICE = 60_000_000  # weights times rows between pauses: about 10 ms
-LARGEST_MEMORY = 2**29  # floats
-PREDICTION_BATCH = 48
+SLICE = 200_000_000  # weights times rows between pauses: about 10 ms
 NO_ORDER = np.empty(0, np.intp)
 
 
@@ -26,7 +24,7 @@ class Layout(NamedTuple):
     padded: int | None  # the width in whole vectors, or None for just one
     plan: np.ndarray
     layers: np.ndarray
-    ones: np.ndarray
+    ones: list[slice]  # the constant inputs that biases multiply
     size: int
 
 
@@ -37,41 +35,32 @@ def _round_up(count: int, multiple: int) -> int:
 @lru_cache(maxsize=512)
 def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Layout:
     # Four rows of three registers each are the most that sixteen registers can hold.
-    block = min((3 * LANES, 2 * LANES), key=lambda block: _round_up(width, block) / (block + 40))
-    block = _round_up(width, LANES) if width <= 3 * LANES else block
+    block = _round_up(width, LANES) if width <= 3 * LANES else 2 * LANES
     padded, size = _round_up(width, block), 0
     stride, input_stride = block + padded, LANES + _round_up(inputs, LANES)
-    output_stride = _round_up(batch, block)
-    rows = batch + 2  # the product reads up to two rows more than it uses
+    rows = batch if padded == block else min(batch, kernel.PART)
+    output_stride = _round_up(rows, block)
+    rows += 2  # the product reads up to two rows more than it uses
 
     def reserve(floats: int) -> int:
         nonlocal size
         start, size = size, size + _round_up(floats, 16)
         return start
 
-    fan_ins = [inputs, *[padded] * (depth - 1)]
-    weights = [reserve((1 + fan_in) * stride) for fan_in in fan_ins]
+    weights = [reserve((1 + fan_in) * stride) for fan_in in [inputs, *[padded] * (depth - 1)]]
     weights.append(reserve(outputs * stride) + block)
-    moments = reserve(2 * size)
+    apart = reserve(4 * size)
     units = [reserve(rows * input_stride) + LANES]
     units += [reserve(rows * stride) + block for _ in range(depth)]
     deltas = reserve(size - units[1] + block) + block - units[1]
-    transposed, targets = reserve(padded * stride), reserve(output_stride)
-    logits = reserve((outputs + 2) * output_stride)
-    if size > LARGEST_MEMORY:
-        raise ValueError(
-            f"A network of width {width:,} and depth {depth} with batches of {batch:,} needs more "
-            f"than {4 * LARGEST_MEMORY // 2**30} GB. Lower width, depth or batch_size."
-        )
-    plan, known = np.zeros(1, kernel.PLAN), locals()
-    for name in kernel.PLAN.names or ():
-        plan[name] = known.get(name, 0)
-    strides = [input_stride, *[stride] * depth]
-    ones = np.array(units) - 1 + np.arange(batch)[:, None] * strides
+    targets, logits = reserve(output_stride), reserve((outputs + 2) * output_stride)
+    plan = np.zeros(1, kernel.PLAN)
+    plan[list(kernel.SIZES)] = inputs, width, depth, outputs, batch
+    plan[list(kernel.PLACES)] = input_stride, output_stride, apart, deltas, logits, targets
+    strides = zip(units, [input_stride, *[stride] * depth], strict=True)
+    ones = [slice(start - 1, start - 1 + rows * step, step) for start, step in strides]
     layers = np.column_stack([weights, units])
-    return Layout(
-        (0,) * block, padded if padded > block else None, plan, layers, ones.ravel(), size
-    )
+    return Layout((0,) * block, padded if padded > block else None, plan, layers, ones, size)
 
 
 def allocate(size: int) -> np.ndarray:
@@ -82,43 +71,38 @@ def allocate(size: int) -> np.ndarray:
 
 
 class Workspace:
-    """A network's weights, its optimizer's moments and one batch, padded with zeros to vectors."""
+    """A network's weights, its optimizer's moments and some rows, padded with zeros to vectors."""
 
-    def __init__(self, layers: Layers, activation: str, batch: int) -> None:
-        self.inputs, self.outputs, width = (
-            len(layers[0]) - 1,
-            layers[-1].shape[1],
-            len(layers[-1]) - 1,
-        )
-        self.layout = lay_out(self.inputs, width, len(layers) - 1, self.outputs, batch)
-        self.plan = self.layout.plan.copy()
+    def __init__(self, layers: Layers, activation: str, inputs: np.ndarray, batch: int) -> None:
+        self.inputs = np.ascontiguousarray(inputs, np.float32)
+        width, outputs = len(layers[-1]) - 1, layers[-1].shape[1]
+        self.layout = layout = lay_out(inputs.shape[1], width, len(layers) - 1, outputs, batch)
+        shapes = layer_shapes(inputs.shape[1], width, len(layers) - 1, outputs)
+        if [layer.shape for layer in layers] != shapes:  # the kernel checks no bounds
+            raise ValueError(f"These layers are no network for {inputs.shape[1]} inputs.")
+        self.plan = layout.plan.copy()
         self.plan["tanh"] = activation == "tanh"
-        self.memory = allocate(self.layout.size)
-        self.memory[self.layout.ones] = 1
-        stride, (*hidden, last) = 4 * int(self.plan["stride"][0]), self.layout.layers[:, 0].tolist()
-        places = [(start, (stride, 4)) for start in hidden] + [(last - 1, (4, stride))]
+        self.memory = allocate(layout.size)
+        for ones in layout.ones:
+            self.memory[ones] = 1
+        row = 4 * (len(layout.block) + (layout.padded or len(layout.block)))  # in bytes
+        *hidden, last = layout.layers[:, 0].tolist()
+        places = [(start, (row, 4)) for start in hidden] + [(last - 1, (4, row))]
         self.layers = [
-            np.ndarray(layer.shape, np.float32, self.memory, 4 * start, strides)
-            for layer, (start, strides) in zip(layers, places, strict=True)
+            np.ndarray(shape, np.float32, self.memory, 4 * start, strides)
+            for shape, (start, strides) in zip(shapes, places, strict=True)
         ]
         for view, layer in zip(self.layers, layers, strict=True):
             view[:] = layer
         # An optimizer's step costs about as much as eight rows, and no step is free.
-        self.steps_in_slice = 1 + SLICE // ((int(self.plan["moments"][0]) // 3 + 200) * (batch + 8))
+        self.steps_in_slice = 1 + SLICE // ((last + outputs * width + 200) * (batch + 8))
+        self.steps_in_epoch = -(-len(inputs) // batch)
 
-    def run(
-        self, inputs: np.ndarray, answers: np.ndarray, order: np.ndarray, first: int, last: int
-    ) -> None:
+    def run(self, answers: np.ndarray, order: np.ndarray, first: int, last: int) -> None:
         block, padded, _, layers, *_ = self.layout
         kernel.run(
-            self.memory, block, padded, self.plan, layers, inputs, answers, order, first, last
+            self.memory, block, padded, self.plan, layers, self.inputs, answers, order, first, last
         )
-
-    def checked(self, inputs: np.ndarray) -> np.ndarray:
-        """The inputs as the kernel needs them. It checks no bounds, so we do."""
-        if inputs.ndim != 2 or inputs.shape[1] != self.inputs:
-            raise ValueError(f"The network takes {self.inputs} inputs, not {inputs.shape[1:]}.")
-        return np.require(inputs, np.float32, "CAW")
 
 
 def train(
@@ -131,37 +115,31 @@ def train(
     stops: Sequence[int],
 ) -> Iterator[Layers | None]:
     """Yield the layers after each of the rising epochs in `stops`, and None at pauses between."""
-    batch = min(settings.batch_size, len(inputs))
-    space = Workspace(layers, settings.activation, batch)
-    inputs, order = space.checked(inputs), np.empty(len(inputs), np.intp)
-    targets = np.require(targets, np.float32, "CAW").reshape(len(inputs))
-    plan = space.plan[0]
+    space = Workspace(layers, settings.activation, inputs, min(settings.batch_size, len(inputs)))
+    targets = np.ascontiguousarray(targets, np.float32).reshape(len(inputs))
+    plan, order, done = space.plan[0], np.empty(len(inputs), np.intp), 0
     plan["task"], plan["adam"], plan["seed"] = TASKS[task], settings.optimizer == "adam", seed
     plan["rate"], plan["decay"] = settings.learning_rate, settings.weight_decay
+    plan["fall"] = settings.fall / (settings.epochs * space.steps_in_epoch)
     plan["beta1_power"] = plan["beta2_power"] = 1
-    done, steps_in_epoch = 0, -(-len(inputs) // batch)
-    plan["fall"] = settings.fall / (settings.epochs * steps_in_epoch)
     for stop in stops:
-        last = stop * steps_in_epoch
+        last = stop * space.steps_in_epoch
         # With as many slices as cores, any number of folds can be shared out evenly.
         slices = _round_up(1 + (last - done) // space.steps_in_slice, cores.available())
         length = -(-(last - done) // slices)
         while done < last:
             first, done = done, min(done + length, last)
-            space.run(inputs, targets, order, first, done)
+            space.run(targets, order, first, done)
             yield [layer.copy() for layer in space.layers] if done == last else None
 
 
 def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
     """The network's outputs, a row for each row of inputs: logits, or for regression the value."""
-    space = Workspace(layers, activation, PREDICTION_BATCH)
-    inputs, outputs = space.checked(inputs), np.zeros((len(inputs), space.outputs), np.float32)
-    steps = -(-len(inputs) // PREDICTION_BATCH)
+    space = Workspace(layers, activation, inputs, kernel.PART)
+    outputs, steps = np.zeros((len(inputs), layers[-1].shape[1]), np.float32), space.steps_in_epoch
     for first in range(0, steps, space.steps_in_slice):
         checkpoint()
-        space.run(
-            inputs, outputs.ravel(), NO_ORDER, first, min(first + space.steps_in_slice, steps)
-        )
+        space.run(outputs.ravel(), NO_ORDER, first, min(first + space.steps_in_slice, steps))
     return outputs
 
 

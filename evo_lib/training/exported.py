@@ -21,7 +21,8 @@ class Ensemble(torch.nn.Module):
             to_module(network.layers, network.settings.activation) for network in model.networks
         )
         edges = [0, *accumulate(encoder.width for encoder in model.encoders)]
-        self.columns = [edges[at : at + 2] for at in map(model.encoder_of, model.networks)]
+        positions = [model.encoders.index(network.encoder) for network in model.networks]
+        self.columns = [edges[at : at + 2] for at in positions]
         self.units = [(n.encoder.centre, n.encoder.spread) for n in model.networks]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

@@ -33,16 +33,14 @@ REGISTER = (0,) * LANES
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 inline = register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)
 
-# What `run` needs to know. Positions and strides count floats.
+PART = 64  # a wide network sums its batch in parts of this many rows, which stay in the cache
+
+# What `run` needs to know. Positions and strides count floats. Copies of the weights' layout lie
+# `apart` from each other, for Adam's two moments, the gradient so far and the transposed weights.
+SIZES = ("inputs", "width", "depth", "outputs", "batch")
+PLACES = ("input_stride", "output_stride", "apart", "deltas", "logits", "targets")
 PLAN = np.dtype(
-    [
-        (name, np.intp)
-        for name in (
-            *("inputs", "width", "depth", "outputs", "task", "tanh", "adam", "batch"),
-            *("input_stride", "stride", "output_stride", "moments", "deltas"),
-            *("transposed", "logits", "targets"),
-        )
-    ]
+    [(name, np.intp) for name in (*SIZES, *PLACES, "task", "tanh", "adam")]
     + [(name, float) for name in ("rate", "fall", "decay", "beta1_power", "beta2_power")]
     + [("seed", np.uint64)]
 )
@@ -125,34 +123,39 @@ def backward(memory: Any, at: int, total: Any, extra: Any) -> None:
 @product_then
 @inline
 def descend(memory: Any, at: int, gradient: Any, extra: Any) -> None:
-    adam, moments, rate, decay, epsilon = extra
+    adam, apart, rate, decay, epsilon, is_first, is_last = extra
+    if not is_first:
+        gradient += memory[at + 3 * apart]
+    if not is_last:
+        memory[at + 3 * apart] = gradient
+        return
     weight = memory[at]
     change = gradient + decay * weight
     if adam:
         # The moments lack their factors of 1 - beta, which `step_size` makes up for.
-        mean = memory[at + moments] = BETA1 * memory[at + moments] + change
-        square = memory[at + 2 * moments] = BETA2 * memory[at + 2 * moments] + change * change
+        mean = memory[at + apart] = BETA1 * memory[at + apart] + change
+        square = memory[at + 2 * apart] = BETA2 * memory[at + 2 * apart] + change * change
         change = mean / (root(square) + epsilon)
     memory[at] = weight - rate * change
 
 
 @inline
 def step_size(plan: Any, step: int) -> Any:
-    """The rate and epsilon of the next step, with Adam's bias corrections folded in."""
-    rate = plan.rate * (1 - plan.fall * step)
-    if not plan.adam:
-        return np.float32(rate), np.float32(0)
-    plan.beta1_power *= BETA1
-    plan.beta2_power *= BETA2
-    scale = math.sqrt((1 - plan.beta2_power) * (1 / (1 - BETA2)))
-    rate *= scale * (1 - BETA1) / (1 - plan.beta1_power)
-    return np.float32(rate), np.float32(EPSILON * scale)
+    """What `descend` needs for the next step, with Adam's bias corrections folded in."""
+    rate, scale = plan.rate * (1 - plan.fall * step), 0.0
+    if plan.adam:
+        plan.beta1_power *= BETA1
+        plan.beta2_power *= BETA2
+        scale = math.sqrt((1 - plan.beta2_power) * (1 / (1 - BETA2)))
+        rate *= scale * (1 - BETA1) / (1 - plan.beta1_power)
+    numbers = np.float32(rate), np.float32(plan.decay), np.float32(EPSILON * scale)
+    return (plan.adam != 0, plan.apart, *numbers)
 
 
 @inline
-def differentiate_loss(memory: Any, plan: Any, rows: int) -> None:
+def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int) -> None:
     """Replace each logit by the gradient of the batch's mean loss with respect to it."""
-    single, share, row = floats(memory), np.float32(1) / np.float32(rows), 0
+    single, share, row = floats(memory), np.float32(1) / np.float32(batch), 0
     while row < rows and plan.task != MULTICLASS:
         logit, target = memory[plan.logits + row], memory[plan.targets + row]
         if plan.task == BINARY:  # the sigmoid is a scaled tanh
@@ -189,6 +192,62 @@ def shuffle(order: np.ndarray, seed: np.uint64, epoch: int) -> None:
         order[other] = row
 
 
+@inline
+def copy_row(target: Any, here: int, source: Any, there: int, count: int) -> None:
+    column = 0
+    while column + block_size(source) <= count:
+        target[here + column] = source[there + column]
+        column += block_size(source)
+    while column < count:
+        floats(target)[here + column] = floats(source)[there + column]
+        column += 1
+
+
+@inline
+def forward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int) -> None:
+    """From the inputs to the logits, which are stored with a row for each output."""
+    single, stride = floats(memory), block_size(memory) + columns
+    fan_in, down = plan.inputs, plan.input_stride
+    for layer in range(plan.depth):
+        left, shape = (layers[layer, 1] - 1, down, 1), (rows, 1 + fan_in, columns, stride)
+        forward(memory, left, layers[layer, 0], layers[layer + 1, 1], shape, plan.tanh != 0)
+        fan_in, down = plan.width, stride
+    # The output layer is narrow, so it is stored transposed and its vectors run along its inputs.
+    weights, units, logits = layers[plan.depth, 0], layers[plan.depth, 1], plan.logits
+    for _ in range(plan.outputs):
+        for row in range(rows):
+            total, column = zeros(memory), 0
+            while column < columns:
+                total += memory[weights + column] * memory[units + row * stride + column]
+                column += block_size(memory)
+            single[logits + row] = add_lanes(total) + single[weights - 1]
+        weights, logits = weights + stride, logits + plan.output_stride
+
+
+@inline
+def backward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int, step: Any) -> None:
+    """From the gradient at the logits back to the first layer, changing the weights on the way."""
+    size, slope, is_first = block_size(memory), (plan.tanh != 0, plan.deltas), step[-2]
+    weights, units, stride = layers[plan.depth, 0], layers[plan.depth, 1], size + columns
+    left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, columns, stride)
+    backward(memory, left, weights, units, shape, slope)
+    left, shape = (plan.logits, plan.output_stride, 1), (plan.outputs, rows, stride, stride)
+    descend(memory, left, units - size, weights - size, shape, step)
+    for layer in range(plan.depth - 1, -1, -1):
+        deltas, weights, units = units + plan.deltas, layers[layer, 0], layers[layer, 1]
+        fan_in, down = (plan.width, stride) if layer else (plan.inputs, plan.input_stride)
+        if layer:
+            transposed = weights + 4 * plan.apart
+            for row in range(0, columns if is_first else 0, LANES):
+                for column in range(0, columns, LANES):
+                    here = weights + (1 + row) * stride + column
+                    transpose_square(memory, here, transposed + column * stride + row, stride)
+            shape = rows, fan_in, columns, stride
+            backward(memory, (deltas, stride, 1), transposed, units, shape, slope)
+        shape = 1 + fan_in, rows, columns, stride
+        descend(memory, (units - 1, 1, down), deltas, weights, shape, step)
+
+
 @compiled
 def run(
     array: np.ndarray,
@@ -208,81 +267,36 @@ def run(
     the outputs instead. `layers` has the positions of each layer's weights and of its inputs.
     """
     memory, plan, learning = as_memory(array, block), plans[0], len(order) > 0
-    single, size = floats(memory), len(block)
-    table, answer = floats(as_memory(inputs, block)), floats(as_memory(answers, block))
-    width, depth, use_tanh = plan.width, plan.depth, plan.tanh != 0
+    single, answer = floats(memory), floats(as_memory(answers, block))
     # Most networks are one vector wide, and they run faster if the compiler knows it.
-    columns = size if padded is None else padded
-    stride = size + columns
+    narrow, columns = padded is None, block_size(memory) if padded is None else padded
+    target, table = as_memory(array, REGISTER), as_memory(inputs, REGISTER)
+    first_row, down, fan_in, targets = layers[0, 1], plan.input_stride, plan.inputs, plan.targets
     steps = (len(inputs) + plan.batch - 1) // plan.batch
-    epoch, start = first // steps, first % steps * plan.batch
+    epoch, end = first // steps, first % steps * plan.batch
     mode = swap_float_mode(FLUSH_TO_ZERO)
-    for step in range(first, last):
-        if start >= len(inputs):
-            epoch, start = epoch + 1, 0
-        if start == 0:
+    for number in range(first, last):
+        if end == len(inputs):
+            epoch, end = epoch + 1, 0
+        if end == 0:
             shuffle(order, plan.seed, epoch)
-        rows = min(plan.batch, len(inputs) - start)
-        source, target = as_memory(inputs, REGISTER), as_memory(array, REGISTER)
-        for row in range(rows):
-            chosen = order[np.uintp(start + row)] if learning else start + row
-            here, there = layers[0, 1] + row * plan.input_stride, chosen * plan.inputs
-            column = 0
-            while column + LANES <= plan.inputs:
-                target[here + column] = source[there + column]
-                column += LANES
-            while column < plan.inputs:
-                single[here + column] = table[there + column]
-                column += 1
-            single[plan.targets + row] = answer[chosen]
-
-        fan_in, down = plan.inputs, plan.input_stride
-        for layer in range(depth):
-            weights, units = layers[layer, 0], layers[layer, 1]
-            shape = rows, 1 + fan_in, columns, stride
-            forward(memory, (units - 1, down, 1), weights, layers[layer + 1, 1], shape, use_tanh)
-            fan_in, down = width, stride
-        # The output layer is narrow, so it is stored transposed and its vectors run along inputs.
-        weights, units = layers[depth, 0], layers[depth, 1]
-        for output in range(plan.outputs):
-            here = weights + output * stride
+        start, end = end, min(end + plan.batch, len(inputs))
+        step = step_size(plan, number)
+        for count in range(1 if narrow else (end - start + PART - 1) // PART):
+            part = start + count * PART
+            rows = end - start if narrow else min(PART, end - part)
             for row in range(rows):
-                total, column = zeros(memory), 0
-                while column < columns:
-                    total += memory[here + column] * memory[units + row * stride + column]
-                    column += size
-                logit = add_lanes(total) + single[here - 1]
-                single[plan.logits + output * plan.output_stride + row] = logit
-                if not learning:
-                    answer[(start + row) * plan.outputs + output] = logit
-        start += rows
-        if not learning:
-            continue
-
-        differentiate_loss(memory, plan, rows)
-        rate, epsilon = step_size(plan, step)
-        optimizer = plan.adam != 0, plan.moments, rate, np.float32(plan.decay), epsilon
-        slope = use_tanh, plan.deltas
-        left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, columns, stride)
-        backward(memory, left, weights, units, shape, slope)
-        left, shape = (
-            (plan.logits, plan.output_stride, 1),
-            (plan.outputs, rows, size + columns, stride),
-        )
-        descend(memory, left, units - size, weights - size, shape, optimizer)
-        for layer in range(depth - 1, -1, -1):
-            weights, units = layers[layer, 0], layers[layer, 1]
-            deltas = layers[layer + 1, 1] + plan.deltas
-            fan_in, down = (width, stride) if layer else (plan.inputs, plan.input_stride)
-            if layer:
-                for row in range(0, columns, LANES):
-                    for column in range(0, columns, LANES):
-                        here = weights + (1 + row) * stride + column
-                        transpose_square(
-                            memory, here, plan.transposed + column * stride + row, stride
-                        )
-                shape = rows, width, columns, stride
-                backward(memory, (deltas, stride, 1), plan.transposed, units, shape, slope)
-            shape = 1 + fan_in, rows, columns, stride
-            descend(memory, (units - 1, 1, down), deltas, weights, shape, optimizer)
+                chosen = order[np.uintp(part + row)] if learning else part + row
+                copy_row(target, first_row + row * down, table, chosen * fan_in, fan_in)
+                single[targets + row] = answer[chosen]
+            forward_pass(memory, plan, layers, rows, columns)
+            if learning:
+                differentiate_loss(memory, plan, rows, end - start)
+                ends = count == 0, part + rows == end
+                backward_pass(memory, plan, layers, rows, columns, step + ends)
+                continue
+            for output in range(plan.outputs):
+                for row in range(rows):
+                    logit = single[plan.logits + output * plan.output_stride + row]
+                    answer[(part + row) * plan.outputs + output] = logit
     swap_float_mode(mode)

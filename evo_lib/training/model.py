@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from evo_lib import checks, cores, files
 from evo_lib.dataset.encoding import Encoder
-from evo_lib.network import Layers, Settings
+from evo_lib.network import Layers, Settings, layer_shapes
 from evo_lib.training import compiled, metrics
 from evo_lib.training.threads import take_turns
 
@@ -69,7 +68,7 @@ class Model:
             weights = _shares("class_weights", self.class_weights, len(self.classes))
             object.__setattr__(self, "class_weights", weights)
         if len({(e.target, e.task, tuple(e.classes)) for e in self.encoders}) > 1:
-            raise ValueError("Models can be averaged only if they have one target and its classes")
+            raise ValueError("Models can be averaged only if they have one target and its classes.")
 
     @classmethod
     def average(
@@ -91,7 +90,8 @@ class Model:
     @cached_property
     def encoders(self) -> list[Encoder]:
         """The distinct encodings. The networks of one fold share theirs."""
-        return list({id(network.encoder): network.encoder for network in self.networks}.values())
+        every = [network.encoder for network in self.networks]
+        return [encoder for at, encoder in enumerate(every) if every.index(encoder) == at]
 
     @property
     def target(self) -> str:
@@ -171,7 +171,10 @@ class Model:
         header = {
             "encoders": [encoder.to_dict() for encoder in self.encoders],
             "networks": [
-                {"encoder": self.encoder_of(network), "params": asdict(network.settings)}
+                {
+                    "encoder": self.encoders.index(network.encoder),
+                    "params": asdict(network.settings),
+                }
                 for network in self.networks
             ],
             "shares": self.shares,
@@ -184,10 +187,6 @@ class Model:
         }
         return files.save_archive(path, "model", FORMAT, header, arrays)
 
-    def encoder_of(self, network: Network) -> int:
-        """The position in `encoders` of the network's encoding."""
-        return [encoder is network.encoder for encoder in self.encoders].index(True)
-
     def _read(self, rows: Any) -> pd.DataFrame:
         return self.encoders[0].read(rows)
 
@@ -197,7 +196,7 @@ class Model:
             for encoder in self.encoders:
                 inputs = encoder.inputs(chunk)
                 for network, share in zip(self.networks, self.shares, strict=True):
-                    if network.encoder is encoder:
+                    if network.encoder == encoder:
                         with np.errstate(all="ignore"):
                             total = total + share * network.predict(inputs)
             yield total
@@ -239,8 +238,8 @@ def _build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         if stored["params"].keys() != Settings.__dataclass_fields__.keys():
             raise ValueError(f"network {number} has the wrong hyperparameters")
         settings = Settings.from_params(stored["params"])
-        sizes = pairwise([encoder.width, *[settings.width] * settings.depth, encoder.outputs])
-        expected = [((1 + fan_in, fan_out), np.float32) for fan_in, fan_out in sizes]
+        shapes = layer_shapes(encoder.width, settings.width, settings.depth, encoder.outputs)
+        expected = [(shape, np.float32) for shape in shapes]
         layers = [arrays.pop(f"network{number}_layer{at}") for at in range(len(expected))]
         networks.append(Network(encoder, settings, layers))
         if [(layer.shape, layer.dtype) for layer in layers] != expected or not networks[-1].finite:

@@ -46,6 +46,9 @@ class FoldModels(NamedTuple):
 class _Objective:
     """What both objectives share: encoding once, training, and fitting the final model."""
 
+    _rows: np.ndarray  # positions in the training rows of those that are predicted
+    _truth: np.ndarray
+
     def __init__(self, data: Dataset, scale: bool, seed: int, trainer: str, device: Any) -> None:
         checks.instance("data", data, Dataset, "a Dataset, such as evo.load(table, target=...)")
         self.data, self.scale = data, checks.flag("scale", scale)
@@ -97,17 +100,19 @@ class _Objective:
         return Model((network,))
 
     def _along(self, settings: Settings, stops: Sequence[int] = ()) -> list[FoldModels]:
-        with _encoding:
-            if settings.bins not in self._encoded:
-                self._encoded[settings.bins] = self._folds(settings.bins)
+        if settings.bins not in self._encoded:
+            with _encoding:  # another thread may have done it while this one waited
+                folds = self._encoded.get(settings.bins) or self._folds(settings.bins)
+                self._encoded[settings.bins] = folds
         stops = stops or [settings.epochs]
         jobs = [self._train(fold, settings, stops) for fold in self._encoded[settings.bins]]
         results = []
         # Too large a rate overflows, which is a failed trial and no cause for a warning.
         with np.errstate(all="ignore"):
             trained = take_turns(jobs, cores.available() if self.releases_gil else 1)
-            for folds in zip(*trained, strict=True):
-                networks, predictions = [n for n, _ in folds], np.concatenate([p for _, p in folds])
+            for stage in zip(*trained, strict=True):
+                networks, parts = zip(*stage, strict=True)
+                predictions = np.concatenate(parts)
                 found = self._judge(predictions)
                 if not (np.isfinite(predictions).all() and all(n.finite for n in networks)):
                     found = dict.fromkeys(found, math.nan)
@@ -153,9 +158,6 @@ class _Objective:
             return cells.to_numpy(float)
         return pd.Index(self.data.classes).get_indexer(cells)
 
-    _rows: np.ndarray
-    _truth: np.ndarray
-
     def _folds(self, bins: int) -> list[Fold]:
         raise NotImplementedError
 
@@ -197,6 +199,10 @@ class NetworkObjective(_Objective):
         self._truth = self._answers(data.train)[self._rows]
         usual = ("accuracy", "precision", "recall", "f1") if data.classes else ("rmse", "mae", "r2")
         self._names = list(dict.fromkeys([self.metric, *usual]))
+        if self.metric in ("auc", "r2") and np.ptp(self._truth) == 0:
+            raise ValueError(
+                f"metric={metric!r} is undefined: the validation targets are all equal."
+            )
 
     @property
     def label(self) -> str:

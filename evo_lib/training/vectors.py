@@ -109,8 +109,13 @@ def as_memory(typing: Any, array: Any, block: Any) -> Any:
 
 @intrinsic
 def block_size(typing: Any, memory: Any) -> Any:
-    size = memory.registers * LANES
-    return types.intp(memory), lambda context, *_: context.get_constant(types.intp, size)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # Each function that loops over blocks calls this. Its loops are short and unrolled by
+        # hand, and more unrolling would slow both them and the compiler.
+        builder.function.attributes.add("optsize")
+        return context.get_constant(types.intp, memory.registers * LANES)
+
+    return types.intp(memory), emit
 
 
 @intrinsic
@@ -122,14 +127,7 @@ def zeros(typing: Any, memory: Any) -> Any:
 @intrinsic
 def floats(typing: Any, memory: Any) -> Any:
     """The same memory, one float at a time."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # Each function with loops calls this. They are short and unrolled by hand, and more
-        # unrolling would slow both them and the compiler.
-        builder.function.attributes.add("optsize")
-        return values[0]
-
-    return types.CPointer(types.float32)(memory), emit
+    return types.CPointer(types.float32)(memory), lambda context, builder, _, values: values[0]
 
 
 @type_callable(operator.getitem)
