@@ -83,10 +83,10 @@ def load_archive(
                 if sum(entry.file_size for entry in archive.infolist()) > LARGEST_ARCHIVE:
                     raise ValueError(f"it unpacks to more than {LARGEST_ARCHIVE:,} bytes")
                 # Reading an entry to its end is what makes zipfile verify its checksum.
-                arrays = {
-                    name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
-                    for name in archive.namelist()
-                }
+                arrays = {}
+                for entry in archive.infolist():
+                    content = archive.open(entry).read(entry.file_size + 1)
+                    arrays[entry.filename.removesuffix(".npy")] = np.load(io.BytesIO(content))
             header = json.loads(arrays.pop("header").tobytes())
             check_format(header, kind, version)
             return build(header, arrays)

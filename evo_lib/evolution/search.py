@@ -17,7 +17,7 @@ from evo_lib.evolution.identity import Identity
 from evo_lib.evolution.journal import Journal
 from evo_lib.evolution.limits import Limits
 from evo_lib.evolution.retest import retest
-from evo_lib.evolution.space import Genome, Params, Space
+from evo_lib.evolution.space import Genome, Params, Space, as_space
 from evo_lib.evolution.starts import starting_points
 from evo_lib.evolution.strategies import Strategy
 from evo_lib.evolution.trial import Child, Trial, as_metrics
@@ -65,7 +65,6 @@ class Search(History):
         start: Iterable[Params] | History | PathLike | None = None,
         check_objective: bool = True,
     ) -> None:
-        checks.instance("space", space, (Space, Mapping), "a Space")
         checks.instance("objective", objective, (Callable, type(None)), "a function of params")
         if strategy is None:
             from evo_lib.evolution.guided import Guided  # loads SciPy, which the others do not need
@@ -73,8 +72,7 @@ class Search(History):
             strategy = Guided()
         checks.instance("strategy", strategy, Strategy, "a strategy such as evo.SteadyState()")
         checks.flag("check_objective", check_objective)
-        space = space if isinstance(space, Space) else Space(space)
-        super().__init__(space, strategy, checks.whole("seed", seed), Identity(objective))
+        super().__init__(as_space(space), strategy, checks.whole("seed", seed), Identity(objective))
         self.objective = objective
         self.seen: set[Genome] = set()
         self.scratch: dict[Any, Any] = {}  # for a strategy to keep what it could work out again

@@ -5,6 +5,7 @@ import math
 import pickle
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -45,7 +46,15 @@ class Space:
         """The positions of the given values."""
         if not isinstance(params, Mapping) or set(params) != set(self.names):
             raise ValueError(checks.refusal("params", f"a dict of {list(self.names)}", params))
-        return tuple(self._position(name, params[name]) for name in self.names)
+        return tuple(self.position(name, params[name]) for name in self.names)
+
+    def position(self, name: str, value: Any) -> int:
+        """Where a value stands in its gene's list."""
+        try:
+            return self._positions[name][identify(_plain(value))]
+        except KeyError:
+            allowed = f"one of {_abridged(self[name])}"
+            raise ValueError(checks.refusal(name, allowed, value)) from None
 
     def sample(self, rng: np.random.Generator) -> Genome:
         """A genome drawn uniformly at random."""
@@ -59,7 +68,7 @@ class Space:
     def narrow(self, /, **genes: Iterable[Any]) -> "Space":
         """A copy in which the named genes keep only the given values."""
         kept = {
-            name: [self[name][self._position(name, value)] for value in _distinct(name, values)]
+            name: [self[name][self.position(name, value)] for value in _distinct(name, values)]
             for name, values in genes.items()
         }
         return Space({**self.genes, **kept})
@@ -68,12 +77,12 @@ class Space:
         """The genes as JSON can hold them: text stands in for values such as tuples or classes."""
         return {name: _described(values) for name, values in self.genes.items()}
 
-    def _position(self, name: str, value: Any) -> int:
-        key = identify(_plain(value))
-        for position, allowed in enumerate(self[name]):
-            if identify(allowed) == key:
-                return position
-        raise ValueError(checks.refusal(name, f"one of {_abridged(self[name])}", value))
+    @cached_property
+    def _positions(self) -> dict[str, dict[Hashable, int]]:
+        return {
+            name: {identify(value): position for position, value in enumerate(values)}
+            for name, values in self.genes.items()
+        }
 
     def __getitem__(self, name: str) -> tuple[Any, ...]:
         return self.genes[checks.choice("a gene's name", name, self.names)]
@@ -90,6 +99,12 @@ class Space:
     def __repr__(self) -> str:
         genes = "".join(f"    {name}={_abridged(values)},\n" for name, values in self.genes.items())
         return f"Space(\n{genes})  # {self.size:,} settings"
+
+
+def as_space(space: Any) -> Space:
+    """The space itself, or the one that a dict of lists describes."""
+    checks.instance("space", space, (Space, Mapping), "a Space")
+    return space if isinstance(space, Space) else Space(space)
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,30 @@
+# conda env create -f environment.yml && conda activate evo_lib
+# Keep in step with the dependencies in pyproject.toml.
+name: evo_lib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - beautifulsoup4>=4.13
+  - cloudpickle>=3
+  - filelock>=3.16
+  - ipykernel>=7.4
+  - ipywidgets>=8.1
+  - jupyterlab>=4.4
+  - lazy-loader>=0.4
+  - loky>=3.5
+  - matplotlib-base>=3.10
+  - numba>=0.61
+  - numpy>=2.2
+  - pandas>=3
+  - pillow>=11
+  - python-calamine>=0.4
+  - scikit-learn>=1.7
+  - scipy>=1.15
+  - threadpoolctl>=3.5
+  - pytorch-cpu>=2.6
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - --editable .[dev]
