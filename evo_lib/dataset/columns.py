@@ -53,7 +53,9 @@ def interpret(frame: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, Opti
         elif name not in loose:
             typed[name] = column.dt.total_seconds() if column.dtype.kind == "m" else column
     # A table that writes "None" for a missing number means the same by it among labels.
-    blanks = cells.BLANKS | {"na"}
+    # One that leaves its missing cells empty does not mean that by "NA".
+    leaves_empty = any("" in values[:-1] and len(values) > 2 for values in loose.values())
+    blanks = cells.BLANKS | (set() if leaves_empty else {"na"})
     for name in numeric:
         blanks |= {*map(cells.key, cells.distinct(frame[name][np.isnan(typed[name])])[1])}
     for name in loose.keys() - typed.keys():

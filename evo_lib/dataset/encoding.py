@@ -1,6 +1,7 @@
 """Turn readable rows into a network's inputs, and its outputs back into the user's terms."""
 
-from dataclasses import asdict, dataclass, replace
+import math
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -50,55 +51,40 @@ class Quantity:
     name: str
     role: str
     median: float  # stands in for a blank
-    knee: float  # this far from the median a heavy tail turns logarithmic; 0 if there is none
-    centre: float
-    spread: float
-    low: float
-    high: float
     flags_blanks: bool
-    cycles: list[float]  # a date also gets a sine and a cosine for each
     stray: list[str]  # words that stood for a missing value in the table
     ramps: list[list[float]]  # start, end and mean of further inputs that each rise over one bin
+    cycles: list[float] = field(default_factory=list)  # a date's, each with a sine and a cosine
+    knee: float = 0.0  # this far from the median a heavy tail turns logarithmic, if there is one
+    centre: float = 0.0
+    spread: float = 1.0
+    low: float = -HUGE
+    high: float = HUGE
 
     @classmethod
     def fit(cls, column: pd.Series, data: Dataset, scale: bool, bins: int) -> "Quantity":
         name = str(column.name)
         role, stray = data.roles[name], data.stray.get(name, [])
         values = _measure(column, role, stray, data.options)
-        known = values[~np.isnan(values)]
-        has_blanks = len(known) < len(values)
-        known = known if len(known) else np.zeros(1)
+        blank = np.isnan(values)
+        known = np.zeros(1) if blank.all() else values[~blank]
         sample = known[:: 1 + len(known) // 20_000]
         median = float(np.median(sample))
-        ramps = _ramps(sample, bins) if bins else []
-        if not scale and role == "number":
-            return cls(name, role, median, 0.0, 0.0, 1.0, -HUGE, HUGE, has_blanks, [], stray, ramps)
-        cycles = [
-            c for c in CYCLES if role == "date" and np.ptp(known) > c and np.ptp(known % c) > 0
-        ]
-        distances = np.abs(sample - median)
-        knee = 2 * float(np.median(distances[distances > 0])) if distances.any() else 0.0
-        deviation = known.std()
+        plain = cls(name, role, median, bool(blank.any()), stray, _ramps(sample, bins))
+        if role == "date":
+            cycles = [days for days in CYCLES if np.ptp(known) > days and np.ptp(known % days)]
+            plain = replace(plain, cycles=cycles)
+        elif not scale:
+            return plain
+        distances, deviation = np.abs(sample[sample != median] - median), known.std()
+        knee = 2 * float(np.median(distances)) + 1 / HUGE if len(distances) else 0.0
         is_heavy = deviation > 3 * knee or np.abs(known - median).max() > 6 * deviation
-        knee = max(knee, 1 / HUGE) if is_heavy and knee else 0.0
-        known = _tame(known, median, knee)
-        low, high = float(known.min()), float(known.max())
-        # A rare 1 among zeros must not become a huge input, nor a typing slip in a new row.
-        spread = max(float(known.std()), (high - low) / 12) or 1.0
-        limits = (2 * low - high, 2 * high - low)
-        return cls(
-            name,
-            role,
-            median,
-            knee,
-            float(known.mean()),
-            spread,
-            *limits,
-            has_blanks,
-            cycles,
-            stray,
-            ramps,
-        )
+        known = _tame(known, median, knee := knee * bool(is_heavy))
+        centre, span = float(known.mean()), float(np.ptp(known))
+        # Neither a rare 1 among zeros nor a typing slip in a new row may become a huge input.
+        spread = max(float(known.std()), span / 12) or 1.0
+        low, high = float(known.min()) - span, float(known.max()) + span
+        return replace(plain, knee=knee, centre=centre, spread=spread, low=low, high=high)
 
     @property
     def width(self) -> int:
@@ -118,6 +104,9 @@ class Quantity:
             out[:, place] = part
 
 
+KINDS = {"category": Category, "number": Quantity, "date": Quantity}
+
+
 def _measure(column: pd.Series, role: str, stray: list[str], options: Options) -> np.ndarray:
     values, words = convert(column, role, options)
     if words := [word for word in words if cells.key(word) not in stray]:
@@ -129,6 +118,8 @@ def _measure(column: pd.Series, role: str, stray: list[str], options: Options) -
 
 def _ramps(values: np.ndarray, bins: int) -> list[list[float]]:
     """The piecewise linear encoding of Gorishniy, Rubachev and Babenko (2022)."""
+    if not bins:
+        return []
     levels, counts = np.unique(values, return_counts=True)
     spaced = levels if counts.max() > len(values) / 2 else values
     edges = np.unique(np.quantile(spaced, np.linspace(0, 1, bins + 1))).tolist()
@@ -144,15 +135,14 @@ def _tame(values: np.ndarray, median: float, knee: float) -> np.ndarray:
 class Encoder:
     """The encoding of one table, fitted on training rows only."""
 
-    target: str
-    task: str
-    classes: tuple[Any, ...]
-    label_type: Any  # the name of the labels' dtype, or a categorical's categories and order
-    centre: float
-    spread: float
     columns: tuple[Category | Quantity, ...]
     names: tuple[str, ...]  # every column of the table, to place those of a file without a header
     options: Options
+    target: str
+    classes: tuple[Any, ...] = ()
+    label_type: Any = None  # the name of the labels' dtype, or a categorical's categories and order
+    centre: float = 0.0
+    spread: float = 1.0
 
     @classmethod
     def fit(cls, data: Dataset, rows: Any = None, scale: bool = True, bins: int = 0) -> "Encoder":
@@ -173,28 +163,20 @@ class Encoder:
             else Quantity.fit(part(name), data, scale, bins)
             for name in data.features
         )
-        dtype = data.train[data.target].dtype
-        label_type: Any = str(dtype)
-        if isinstance(dtype, pd.CategoricalDtype):
-            label_type = [dtype.categories.tolist(), bool(dtype.ordered)]
-        values = np.zeros(1) if data.classes else cells.numbers(part(data.target))
-        size = np.abs(values).max() or 1.0  # so that the squares cannot overflow
-        centre, spread = (
-            float((values / size).mean() * size),
-            float(((values / size).std() or 1) * size),
-        )
         options = replace(data.options, text=(), sheet=None)
-        return cls(
-            data.target,
-            data.task,
-            data.classes,
-            label_type,
-            centre,
-            spread,
-            columns,
-            tuple(data.train.columns),
-            options,
-        )
+        encoder = cls(columns, tuple(data.train.columns), options, data.target, data.classes)
+        goal = part(data.target)
+        if not data.classes:
+            size = float(goal.abs().max()) or 1.0  # so that the squares cannot overflow
+            centre, spread = float((goal / size).mean()), float((goal / size).std(ddof=0)) or 1.0
+            return replace(encoder, centre=centre * size, spread=spread * size)
+        if goal.dtype == "category":
+            return replace(encoder, label_type=[goal.cat.categories.tolist(), goal.cat.ordered])
+        return replace(encoder, label_type=str(goal.dtype))
+
+    @property
+    def task(self) -> str:
+        return {0: "regression", 2: "binary"}.get(len(self.classes), "multiclass")
 
     @property
     def features(self) -> list[str]:
@@ -211,7 +193,7 @@ class Encoder:
     def read(self, source: Any) -> pd.DataFrame:
         """Rows from a DataFrame, a path or bytes, in their order and under the training names."""
         roles = {column.name: column.role for column in self.columns}
-        return read_like(source, self.names, self.target, roles, self.options, "The table")
+        return read_like(source, self.names, self.target, roles, self.options)
 
     def inputs(self, source: Any) -> np.ndarray:
         """One row of `width` float32 inputs for each row."""
@@ -225,9 +207,7 @@ class Encoder:
     def targets(self, source: Any) -> np.ndarray:
         """Each row's class position or standardised value, and NaN where it has none."""
         roles = {self.target: "category" if self.classes else "number"}
-        column = read_like(source, self.names, self.target, roles, self.options, "The table")[
-            self.target
-        ]
+        column = read_like(source, self.names, self.target, roles, self.options)[self.target]
         if self.classes:
             found = class_positions(column, self.classes, self.options)
             return np.where(found < 0, np.nan, found).astype(np.float32)
@@ -238,11 +218,8 @@ class Encoder:
         """The user's labels for class positions, or the user's units for standardised values."""
         if not self.classes:
             return np.asarray(values, float) * self.spread + self.centre
-        dtype = (
-            self.label_type
-            if isinstance(self.label_type, str)
-            else pd.CategoricalDtype(*self.label_type)
-        )
+        kind = self.label_type
+        dtype = kind if isinstance(kind, str) else pd.CategoricalDtype(*kind)
         labels = pd.Series(self.classes, dtype=dtype)
         is_plain = isinstance(labels.dtype, np.dtype) or labels.dtype == "str"
         return (labels.to_numpy() if is_plain else labels.array)[np.asarray(values).astype(int)]
@@ -253,62 +230,22 @@ class Encoder:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Encoder":
-        """The inverse of `to_dict`. Raises ValueError at anything that it would not have written."""
+        """The inverse of `to_dict`, which tries the encoder out on a row of blanks."""
         try:
-            columns = tuple(
-                (Category if c["role"] == "category" else Quantity)(**c) for c in stored["columns"]
-            )
-            parts = {
-                "classes": tuple(stored["classes"]),
-                "names": tuple(stored["names"]),
-                "columns": columns,
-            }
-            encoder = cls(
-                **stored
-                | parts
-                | {"options": Options(**stored["options"] | {"expected": (), "earlier": None})}
-            )
-            encoder._check()
-        except (
-            KeyError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            OverflowError,
-            ImportError,
-        ) as error:
+            parts = dict(stored, classes=tuple(stored["classes"]), names=tuple(stored["names"]))
+            parts["columns"] = tuple(KINDS[kept["role"]](**kept) for kept in stored["columns"])
+            parts["options"] = Options(**stored["options"])
+            encoder = cls(**parts)
+            blanks = pd.DataFrame(np.nan, [0], [*encoder.names])[
+                [encoder.target, *encoder.features]
+            ]
+            with np.errstate(all="raise", under="ignore"):
+                inputs, count = encoder.inputs(blanks), len(set(encoder.classes))
+                answers = tuple(encoder.decode(range(count)))
+            checks.number("the centre", encoder.centre)
+            checks.number("the spread", encoder.spread, math.ulp(0))
+            if count == 1 or answers != encoder.classes or not np.isfinite(inputs.max()):
+                raise ValueError("its parts do not agree")
+        except Exception as error:  # damage surfaces from Python, NumPy and pandas alike
             raise ValueError(f"its encoding is damaged ({error})") from None
         return encoder
-
-    def _check(self) -> None:
-        count = len(set(self.classes))
-        task = "regression" if count == 0 else "binary" if count == 2 else "multiclass"
-        checks.choice("the task", self.task, [task] if count == len(self.classes) != 1 else [])
-        if self.classes and list(self.decode(range(count))) != list(self.classes):
-            raise ValueError("the classes do not have their type")
-        quantities = [column for column in self.columns if isinstance(column, Quantity)]
-        texts = [*self.names]
-        for column in self.columns:
-            checks.choice("a role", column.role, ("number", "date", "category"))
-            words = column.levels if isinstance(column, Category) else column.stray
-            checks.instance("levels", words, list, "a list")
-            texts += words
-        for quantity in quantities:
-            checks.flag("flags_blanks", quantity.flags_blanks)
-            checks.number("a limit", quantity.high, checks.number("a limit", quantity.low))
-            checks.number("a median", quantity.median, -HUGE, HUGE)
-            checks.number("a knee", quantity.knee, 0)
-            for cycle in quantity.cycles:
-                checks.choice("a cycle", cycle, CYCLES)
-            for start, end, mean in quantity.ramps:
-                checks.number("a bin's width", end - start, 5e-324, 2 * HUGE)
-                checks.number("a bin's mean", mean, -1, 2)
-        for scaled in (self, *quantities):
-            checks.number("a centre", scaled.centre)
-            checks.number("a spread", scaled.spread, 5e-324)
-        used = [self.target, *self.features]
-        if not all(isinstance(text, str) for text in texts) or len({*used} & {*self.names}) != len(
-            used
-        ):
-            raise ValueError("the names of its columns do not agree")
-        checks.whole("the number of inputs", self.width, 1)

@@ -18,7 +18,7 @@ def read_like(
     target: str,
     roles: Mapping[str, str],
     usual: Options,
-    argument: str,
+    argument: str = "The table",
 ) -> pd.DataFrame:
     """Read rows under the first table's `names`. The columns in `roles` must all be there."""
     labelled = [name for name, role in roles.items() if role == "category"]
@@ -29,9 +29,7 @@ def read_like(
     elif not (frame.columns.is_unique and set(roles) <= set(frame.columns)):
         frame = name_columns(frame)
     if lacking := set(names) - set(frame.columns):
-        spare = {
-            cells.name_key(label): label for label in frame.columns[::-1] if label not in names
-        }
+        spare = {cells.name_key(label): label for label in frame.columns.difference(names, False)}
         frame = frame.rename(columns={spare.get(cells.name_key(name)): name for name in lacking})
     if absent := [name for name in roles if name not in frame]:
         raise ValueError(
@@ -39,9 +37,8 @@ def read_like(
             f"It has {', '.join(map(repr, frame.columns[:30]))}."
         )
     kinds = dict(zip(frame.columns, frame.dtypes, strict=True))
-    loose = [
-        n for n in roles if n not in labelled and (usual.missing or kinds[n].kind not in "biufM")
-    ]
+    loose = [name for name in roles if roles[name] != "category"]
+    loose = [name for name in loose if usual.missing or kinds[name].kind not in "biufM"]
     return with_columns(frame, interpret(frame[loose], options)[0]) if loose else frame
 
 
@@ -51,7 +48,7 @@ def _by_position(
     """Without a header, the columns must be all of the first table's, or those less the target."""
     layouts = {len(needed): [name for name in names if name in needed]}
     layouts |= {len(names) - 1: [name for name in names if name != target], len(names): list(names)}
-    # Empty columns are blanks if the count is right; but in many rows, the last is a stray separator.
+    # Empty columns are blanks if the count is right, unless the last is a stray separator's.
     if frame.shape[1] not in layouts or (len(frame) > 5 and is_empty(frame.iloc[:, -1])):
         trimmed = name_columns(frame, [])
         frame = trimmed if trimmed.shape[1] in layouts else frame

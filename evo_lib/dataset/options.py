@@ -29,7 +29,7 @@ class Options:
     missing: Any = None
     text: Any = ()
     match_case: bool = False
-    # For rows that follow an earlier table: its columns, and its conventions where these give no clue.
+    # Rows that follow an earlier table have its columns, and by default its conventions.
     expected: tuple[str, ...] = ()
     earlier: "Options | None" = None
 

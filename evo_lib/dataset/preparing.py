@@ -36,13 +36,13 @@ class Preparer:
     def with_target(
         self, rows: pd.DataFrame, task: str | None, own: pd.Series | None
     ) -> tuple[pd.DataFrame, str]:
-        """The rows that have a target, and the task. `own` is the column of the user's DataFrame."""
+        """The rows that have a target, and the task. `own` is the target in the user's frame."""
         column = rows[self.target].mask(rows[self.target].isin([np.inf, -np.inf, ""]))
         if column.dtype.kind == "M":
             raise ValueError(
                 f"The target {self.target!r} holds dates. Turn them into numbers or classes."
             )
-        task = task or guess_task(column.dropna())
+        task = task or guess_task(column)
         if task == "regression":
             column, own = pd.Series(convert(column, "number", self.options)[0]), None
         known, what = column.notna().to_numpy(), "number" if task == "regression" else "label"
@@ -55,8 +55,9 @@ class Preparer:
         if task != "regression":
             codes, labels = cells.distinct(column)
             spellings = cells.commonest(codes, labels, {""}, self.options.match_case)
-            column = column.iloc[np.unique(codes, return_index=True)[1][spellings[codes]]]
-            if not all(isinstance(label, str | int | float) for label in labels):
+            examples = column.iloc[np.unique(codes, return_index=True)[1]]
+            column = examples.iloc[spellings[codes]]
+            if not all(isinstance(label, str | int | float) for label in examples.tolist()):
                 column = column.map(str).astype(str)  # what a model's file can hold
         if column.nunique() < 2:
             raise ValueError(f"The target {self.target!r} has only one value: nothing to predict.")
@@ -72,9 +73,8 @@ class Preparer:
         if task == "regression":
             return ()
         labels = cells.distinct(rows[self.target])[1][:-1]
-        if len(labels) > min(MOST_CLASSES, len(rows) / 2) or (task == "binary") != (
-            len(labels) == 2
-        ):
+        suits = (task == "binary") == (len(labels) == 2)
+        if not suits or len(labels) > min(MOST_CLASSES, len(rows) / 2):
             raise ValueError(
                 f"The target {self.target!r} has {len(labels):,} different values in {len(rows):,} "
                 f"rows, which does not suit task={task!r}: binary takes 2, and multiclass 3 to "
@@ -111,6 +111,8 @@ class Preparer:
             if role == "category" or column.dtype.kind in ("M" if role == "date" else "biu"):
                 continue
             values, words = convert(column, role, self.options)
+            if column.dtype == values.dtype and not np.isinf(column.to_numpy()).any():
+                continue
             lost = column[pd.isna(values) & column.notna().to_numpy()]
             if words and len(lost) > column.count() / 2:
                 raise ValueError(
@@ -122,6 +124,5 @@ class Preparer:
                     f"In {name!r}, cells such as {str(lost.iloc[0])!r} are no usable {role} and "
                     f"count as missing ({len(lost):,} in the {part} rows)."
                 )
-            if len(lost) or column.dtype != values.dtype:
-                changed[name] = values
+            changed[name] = values
         return with_columns(rows, changed)

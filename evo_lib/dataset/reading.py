@@ -13,8 +13,9 @@ import pandas as pd
 from evo_lib import checks
 from evo_lib.dataset import cells
 from evo_lib.dataset.columns import interpret, whole_if_possible
-from evo_lib.dataset.layout import Layout, Row
+from evo_lib.dataset.layout import Layout
 from evo_lib.dataset.options import Options
+from evo_lib.dataset.pattern import Row
 from evo_lib.dataset.sources import MOST_COLUMNS, open_lines
 
 FIRST_CELLS = 60_000  # a longer table is read in batches, which these cells are the guide to
@@ -65,7 +66,7 @@ def read_table(
 def read_cells(
     source: Any, options: Options, notes: list[str], argument: str = "source"
 ) -> tuple[pd.DataFrame, Options]:
-    """The cells, not yet interpreted, and the options as found. With no header, names are numbers."""
+    """The cells as written, and the options as found. With no header, the names are numbers."""
     if isinstance(source, np.ndarray) and source.ndim == 2:
         source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):

@@ -11,9 +11,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial, reduce
 from itertools import chain, islice, tee
+from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-from evo_lib import checks, files
+from evo_lib import checks
 from evo_lib.dataset import cells
 from evo_lib.dataset.options import Options
 
@@ -28,22 +29,22 @@ OTHER_FORMATS = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<ta
 
 
 def _open(source: Any, argument: str) -> BinaryIO:
-    if isinstance(source, io.IOBase):
+    if hasattr(source, "read"):
         source = source.read(LARGEST_FILE + 1)
         source = source.encode() if isinstance(source, str) else source
     if isinstance(source, bytes | bytearray | memoryview):
-        size = len(source)
+        size, path = len(source), None
     else:
         checks.instance(argument, source, (str, os.PathLike), "a file path, bytes or a DataFrame")
-        if not os.path.isfile(os.path.expanduser(source)):  # noqa: PTH111, PTH113 (never raises)
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 (these two never raise)
+        if not os.path.isfile(path):  # noqa: PTH113
             raise FileNotFoundError(checks.refusal(argument, "an existing file", os.fspath(source)))
-        source = files.as_path(source, argument)
-        size = source.stat().st_size
+        size = path.stat().st_size
     if size == 0:
         raise ValueError("The file is empty.")
     if size > LARGEST_FILE:
         raise ValueError(f"The file has more than {LARGEST_FILE:,} bytes. Use a sample of it.")
-    return source.open("rb") if isinstance(source, os.PathLike) else io.BytesIO(source)
+    return path.open("rb") if path else io.BytesIO(source)
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def open_lines(
             return
         from bs4 import UnicodeDammit
 
-        likely = ["utf-8", options.earlier and options.earlier.encoding, "cp1252", "latin-1"]
+        likely = ["utf-8", (options.earlier or options).encoding, "cp1252", "latin-1"]
         encoding = options.encoding or (
             UnicodeDammit(file.read(), user_encodings=[*filter(None, likely)]).original_encoding
         )
@@ -72,7 +73,7 @@ def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Itera
     encoding = text.encoding
     try:
         start = [line.lstrip("\ufeff") for line in islice(text, options.skip, options.skip + 1)]
-        start += text.readlines(100_000) + list(islice(text, 20))
+        start += text.readlines(200_000) + list(islice(text, 20))
     except UnicodeError:
         raise ValueError(f"The file is not {encoding} text. Name another with encoding=.") from None
     if OTHER_FORMATS.match(whole := "".join(start)) or re.search(r"\0.?\0|[\1-\6]", whole):
@@ -80,7 +81,7 @@ def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Itera
             "The file is neither a text table nor a workbook. Unpack it, save it as CSV, name its "
             "encoding=, or read it with pandas and pass the DataFrame."
         )
-    marks = filter(None, (*SEPARATORS, options.earlier and options.earlier.separator))
+    marks = filter(None, (*SEPARATORS, (options.earlier or options).separator))
     separator = options.separator or max(marks, key=lambda mark: _merit(start, mark))
     notes.append(f"Read as {encoding} text with separator={separator!r}.")
     return _split(chain(start, text), separator, options.skip), separator
@@ -111,10 +112,12 @@ def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[L
 
 def _merit(lines: list[str], separator: str) -> tuple[float, ...]:
     """The right separator cuts the lines into equally many cells, and leaves none to be cut."""
-    lines = [line for line in lines if line.strip() and not line.startswith("# ")][:200]
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")][:400] or lines[:400]
     rows: list[list[str]] = []
     with suppress(ValueError):
         rows += (row for _, row in _split(lines, separator))
+    rows = rows[len(rows) // 2 :] if len(rows) > 10 else rows  # below any titles
     split = Counter(len(row) for row in rows if len(row) > 1)
     if split.total() <= len(rows) / (2 if " " in separator else 4):
         return (0, separator == ",")
@@ -160,11 +163,9 @@ def _check_extent(file: BinaryIO) -> None:
             if sum(entry.file_size for entry in archive.infolist()) > LARGEST_FILE:
                 raise ValueError(f"it unpacks to more than {LARGEST_FILE:,} bytes")
             for content in map(archive.read, archive.namelist()):
-                columns = set(re.findall(rb' r="([A-Z]+)', content))
-                width = max(
-                    (reduce(lambda n, c: 26 * n + c - 64, a, 0) for a in columns), default=0
-                )
-                height = max(map(int, set(re.findall(rb' r="[A-Z]+(\d+)', content))), default=0)
+                letters = set(re.findall(rb' r="([A-Z]+)', content)) | {b""}
+                width = max(reduce(lambda n, c: 26 * n + c - 64, name, 0) for name in letters)
+                height = max(map(int, {0, *re.findall(rb' r="[A-Z]+(\d+)', content)}))
                 if width * height > LARGEST_SHEET:
                     raise ValueError(f"a sheet spans more than {LARGEST_SHEET:,} cells")
     file.seek(0)

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from evo_lib.dataset.table import Dataset
 
 MOST_SHOWN = 60
-LEFT = 'style="text-align: left"'
 
 
 def _text(value: Any) -> str:
@@ -30,28 +29,29 @@ def _values(column: pd.Series, shares: bool) -> str:
     return ", ".join(shown) + f" and {rest:,} more" * (rest > 0)
 
 
+def _row(*contents: str, tag: str = "td", dimmed: bool = False) -> str:
+    style = "text-align: left" + "; opacity: 0.65" * dimmed
+    return f"<tr>{''.join(f'<{tag} style={style!r}>{part}</{tag}>' for part in contents)}</tr>"
+
+
 def summary_html(data: "Dataset") -> str:
     """Sets no colours, so that it takes those of the light or the dark theme."""
     rows = []
     for name in [data.target, *data.roles][:MOST_SHOWN]:
         role = data.roles.get(name, "<b>target</b>")
-        reason = data.reasons.get(name)
-        column, dimmed = data.train[name], ' style="opacity: 0.65"' * (role == "ignored")
-        rows.append(
-            f"<tr{dimmed}><td {LEFT}>{_text(name)}</td>"
-            f"<td {LEFT}>{role}{f' ({escape(reason)})' if reason else ''}</td>"
-            f"<td>{f'{blank:,}' if (blank := column.isna().sum()) else ''}</td>"
-            f"<td {LEFT}>{_values(column, name == data.target and bool(data.classes))}</td></tr>"
-        )
+        reason = f" ({escape(data.reasons[name])})" if name in data.reasons else ""
+        missing = f"{data.train[name].isna().sum():,}"
+        values = _values(data.train[name], name == data.target and bool(data.classes))
+        rows.append(_row(_text(name), role + reason, missing, values, dimmed=role == "ignored"))
     if (rest := len(data.roles) + 1 - MOST_SHOWN) > 0:
-        rows.append(f'<tr><td colspan="4" {LEFT}>and {rest:,} more: see .roles</td></tr>')
+        rows.append(_row(f"and {rest:,} more", "see <code>.roles</code>", "", ""))
+    head = _row("column", "role", "missing", "values in the training rows", tag="th")
     notes = "".join(f"<li>{escape(note)}</li>" for note in data.notes)
     # The two classes keep MathJax from typesetting dollar signs in the user's text.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(data))}</p>'
-        f'<table style="margin-left: 0; table-layout: auto"><thead><tr><th {LEFT}>column</th><th {LEFT}>role</th>'
-        f"<th>missing</th><th {LEFT}>values in the training rows</th></tr></thead>"
+        f'<table style="margin-left: 0; table-layout: auto"><thead>{head}</thead>'
         f"<tbody>{''.join(rows)}</tbody></table><ul>{notes}</ul>"
-        '<p style="opacity: 0.65">To correct a guess, pass <code>roles=</code>, <code>drop=</code>, '
-        "<code>task=</code> or a reading option to <code>load</code>.</p></div>"
+        '<p style="opacity: 0.65">To correct a guess, pass <code>roles=</code>, <code>task=</code> '
+        "or a reading option to <code>load</code>.</p></div>"
     )

@@ -77,9 +77,9 @@ class Dataset:
         One fold holds out a fifth. With `time`, each fold fits on the past of its validation rows.
         """
         count, seed = checks.whole("folds", count, 1, len(self.train)), checks.whole("seed", seed)
-        return (
-            [self.splitter.hold_out(0.2, seed)] if count == 1 else self.splitter.folds(count, seed)
-        )
+        if count == 1:
+            return [self.splitter.hold_out(0.2, seed)]
+        return self.splitter.folds(count, seed)
 
     def __repr__(self) -> str:
         return (
@@ -122,10 +122,8 @@ def load(
     - reading: any option of `read_table`, such as separator=, header=, decimal= or missing=.
     """
     options, notes = Options.named(**reading), list[str]()
-    seed, test_share = (
-        checks.whole("seed", seed),
-        checks.number("test_share", test_share, 0.01, 0.5),
-    )
+    seed = checks.whole("seed", seed)
+    test_share = checks.number("test_share", test_share, 0.01, 0.5)
     task = None if task is None else checks.choice("task", task, TASKS)
     checks.instance("roles", roles, Mapping | None, "a dict from columns to roles")
     checks.instance("name", name, str | None, "a text")
@@ -143,21 +141,16 @@ def load(
     target = find_column("target", target, names)
     group = None if group is None else find_column("group", group, names)
     time = None if time is None else find_column("time", time, names)
+    asked = dict(roles or {})
     fixed = {
-        n: ("ignored", why)
-        for n, why in ((group, "groups the rows"), (time, "orders the rows"))
-        if n
+        find_column("roles", c, names): checks.choice("a role", asked[c], ROLES) for c in asked
     }
-    for column, role in (roles or {}).items():
-        fixed[find_column("roles", column, names)] = (
-            checks.choice("a role", role, ROLES),
-            "as asked",
-        )
-    fixed |= {find_column("drop", c, names): ("ignored", "as asked") for c in listed("drop", drop)}
+    fixed |= {find_column("drop", column, names): "ignored" for column in listed("drop", drop)}
+    unread = [n for n, role in fixed.items() if role == "ignored" and n not in (group, time)]
+    fixed = {column: "ignored" for column in (group, time) if column} | fixed
     if target in fixed:
         raise ValueError(f"The target {target!r} cannot also be in drop, roles, group or time.")
 
-    unread = [n for n, (role, _) in fixed.items() if role == "ignored" and n not in (group, time)]
     unread += [find_column("text", column, names) for column in options.text]
     rows, options = interpret(written, replace(options, text=unread))
     preparer = Preparer(target, options, notes)
@@ -170,13 +163,11 @@ def load(
     if test is None:
         # Rows that differ only in an id are identical, so the split needs a first look at roles.
         inputs = in_use(guess_roles(rows, places, target, fixed)[0])
-        places, held = Splitter.of(rows, inputs, target, task, group, time).hold_out(
-            test_share, seed
-        )
-        tested = rows.iloc[held]
-        rows = pd.DataFrame(
-            {n: rows.pop(n).array[places] for n in names}, rows.index[places], copy=False
-        )
+        splitter = Splitter.of(rows, inputs, target, task, group, time)
+        places, held = splitter.hold_out(test_share, seed)
+        tested, index, columns = rows.iloc[held], rows.index[places], dict(rows.items())
+        del rows  # each column is let go as soon as its training part is taken
+        rows = pd.DataFrame({n: columns.pop(n).array[places] for n in names}, index, copy=False)
     found, reasons = guess_roles(rows, places, target, fixed)
     used = {column: found[column] for column in in_use(found)}
     rows = preparer.conform(rows, used, "training")

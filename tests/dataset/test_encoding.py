@@ -172,7 +172,7 @@ def test_the_users_own_units_come_back(unit):
 @pytest.mark.parametrize(
     "damage",
     [
-        *({"task": "regression"}, {"classes": ["no"]}, {"label_type": "int64"}, {"spread": 0}),
+        *({"classes": ["no"]}, {"label_type": "int64"}, {"spread": 0}),
         *({"columns": []}, {"names": ["y"]}, {"options": {"decimal": "!"}}, {"more": 1}),
     ],
     ids=str,

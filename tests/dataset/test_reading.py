@@ -106,6 +106,11 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ("x y\n1 2,5\n3 4,5\n6 1,5", XY),
         ("| x | y |\n|---|---|\n| 1 | 2.5 |\n| 3 | 4.5 |\n| 6 | 1.5 |", XY),
         ("Rows,3\nBy,us\n\nx,y\n1,2.5\n3,4.5\n6,1.5", XY),
+        ("#a note, long\n" * 400 + "x,y\n1,2.5\n3,4.5\n6,1.5".replace("\n", ",\n") + ",", XY),
+        ("One of many lines of title\n" * 12 + "x,y\n1,2.5\n3,4.5\n6,1.5", XY),
+        ("Sales, north\n\nx,y\n1,2.5\n3,4.5\n6,1.5", XY),
+        ("a,b\np q,1\n\na,b\nr,2\nr,5", AB),
+        ("a,b\nNA,1\nlow,\nlow,3", {"a": ["NA", "low", "low"], "b": [1, None, 3]}),
         ("a    b\np q  1\nr    2\nr    5", AB),
         ('a,b\n"p\nq",1\nr,2\n R ,5', AB),
         ('"a" "b"\n"1" "p q" 1\n"2" "r" 2\n"3" "r" 5', {"column 0": [1, 2, 3], **AB}),
@@ -124,6 +129,7 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ('a,b\n"p,\nq, r, s",1\nr,2', {"a": ["p, q, r, s", "r"], "b": [1, 2]}),
         ("age\n30\n41", {"age": [30, 41]}),
     ],
+    ids=itertools.count(),
 )
 def test_layouts(text, expected):
     assert cells_of(read(text)) == expected
@@ -193,6 +199,8 @@ def test_every_guess_can_be_overruled():
         (b"a b c\n1 2 3\n4 5\n7 9 8\n1 1 1", "Line 3 has 2 cells"),
         (b'a,b\n1,x\n2,"y\n3,x\n4,y\n', "Line 3 opens a quote"),
         (b'a,b,c\n1,"x,1\n2,"y,2\n3,x,3\n4,y,4\n', "Line 2 opens a quote"),
+        (b"a,b\n1,2\n4,6\n7,1\n\nc,d\n8,3\n9,9", "second table seems to start at line 6"),
+        (b"a,b\n1,5,2,5\n2,5,3,1\n1,2,1,4", "header names 2 columns, but the rows have 4"),
         (b"", "empty"),
         (b" \n,,\n", "empty"),
         (b"a,b\n", "no rows"),
