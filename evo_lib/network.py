@@ -90,7 +90,8 @@ def to_module(layers: Layers, activation: str) -> "torch.nn.Sequential":
         linear.bias = torch.nn.Parameter(torch.tensor(layer[0]))
         linear.weight = torch.nn.Parameter(torch.tensor(layer[1:].T.copy()))
         module.extend([linear, torch.nn.Tanh() if activation == "tanh" else torch.nn.ReLU()])
-    return module[:-1]
+    del module[-1]
+    return module
 
 
 def from_module(module: "torch.nn.Sequential") -> Layers:

@@ -30,8 +30,8 @@ BINARY, MULTICLASS, REGRESSION = range(3)
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # torch's defaults for Adam
 FLUSH_TO_ZERO = 0x9FC0  # idle weights and moments decay to denormal numbers, which x86 is slow at
 REGISTER = (0,) * LANES
-OPTIONS = {"error_model": "numpy", "_nrt": False}
-inline = register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+inline = register_jitable(forceinline=True, **OPTIONS)
 
 PART = 64  # a wide network sums its batch in parts of this many rows, which stay in the cache
 
@@ -47,7 +47,7 @@ PLAN = np.dtype(
 
 
 def compiled(function: Any) -> Any:
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache is writable
         dispatcher.enable_caching()
     return dispatcher

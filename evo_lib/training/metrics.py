@@ -14,10 +14,8 @@ import pandas as pd
 
 from evo_lib import checks
 
-CLASS_MEASURES = (
-    *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc"),
-    *("log_loss", "brier"),
-)
+SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc")
+CLASS_MEASURES = (*SHARES, "log_loss", "brier")
 VALUE_MEASURES = ("rmse", "mae", "r2")
 LOWER_IS_BETTER = ("log_loss", "brier", "rmse", "mae")
 LABELS = {name: name.replace("_", " ") for name in CLASS_MEASURES} | {
@@ -65,6 +63,8 @@ class Samples:
         if self.of_classes:
             self.decided = decide(self.predictions) if decided is None else np.asarray(decided, int)
             self.classes = self.predictions.shape[1]
+        else:
+            self.unit = abs(self.truth).max() or 1  # squares in this unit cannot overflow
         self.pick(np.arange(len(self.truth))[None])
 
     def pick(self, picks: np.ndarray) -> None:
@@ -77,7 +77,7 @@ class Samples:
 
     def measure(self, names: Iterable[str]) -> np.ndarray:
         """A row for each measure and a column for each sample; NaN where it is undefined."""
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             return np.array([getattr(self, name)() for name in names])
 
     def accuracy(self) -> np.ndarray:
@@ -112,14 +112,15 @@ class Samples:
         return self._mean(squares) / (2 if self.classes == 2 else 1)
 
     def rmse(self) -> np.ndarray:
-        return np.sqrt(self._mean((self.predictions - self.truth) ** 2))
+        return self.unit * self._mean(((self.predictions - self.truth) / self.unit) ** 2) ** 0.5
 
     def mae(self) -> np.ndarray:
         return self._mean(abs(self.predictions - self.truth))
 
     def r2(self) -> np.ndarray:
-        truth = self.truth[self.picks]
-        return 1 - self.rmse() ** 2 / np.where(np.ptp(truth, 1) > 0, truth.var(1), np.nan)
+        truth = self.truth[self.picks] / self.unit
+        spread = np.where(np.ptp(truth, 1) > 0, self.unit * truth.std(1), np.nan)
+        return 1 - (self.rmse() / spread) ** 2
 
     @cached_property
     def _ranked(self) -> list[np.ndarray]:
@@ -177,11 +178,11 @@ def scores(truth: Any, predictions: Any, decided: Any = None) -> pd.DataFrame:
     if samples.of_classes:
         # Resampling rows that are all right, or all wrong, would claim certainty.
         sizes = np.bincount(samples.truth)
-        for name in CLASS_MEASURES[:6]:
+        for name in SHARES:
             if name == "accuracy" or table.at[name, "low"] == table.at[name, "high"]:
                 count = rows if name == "accuracy" else sizes[sizes > 0].min()
                 table.loc[name, ["low", "high"]] = wilson(table.at[name, "score"], count)
-        table.iloc[:6] = table.iloc[:6].clip(0, 1)
+        table.loc[list(SHARES)] = table.clip(0, 1)
     return table
 
 

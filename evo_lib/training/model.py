@@ -197,12 +197,12 @@ class Model:
                 inputs = encoder.inputs(chunk)
                 for network, share in zip(self.networks, self.shares, strict=True):
                     if network.encoder == encoder:
-                        with np.errstate(all="ignore"):
-                            total = total + share * network.predict(inputs)
+                        total = total + share * network.predict(inputs)
             yield total
 
         parts = [predict(frame.iloc[part]) for part in chunks(len(frame), self.encoders[0])]
-        predictions = np.concatenate([part for (part,) in take_turns(parts, cores.available())])
+        with np.errstate(all="ignore"):
+            predictions = np.concatenate([part for (part,) in take_turns(parts, cores.available())])
         if not np.isfinite(predictions).all():
             row = frame.index[np.argwhere(~np.isfinite(predictions))[0, 0]]
             raise ValueError(f"The network overflows on row {row}. Are its numbers far too large?")

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -43,6 +43,12 @@ class FoldModels(NamedTuple):
     metrics: Metrics  # what the objective returns; the error is NaN if a network diverged
 
 
+def true_values(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
+    """The targets of the table's training or test rows, as class positions or in their units."""
+    cells = rows[data.target]
+    return pd.Index(data.classes).get_indexer(cells) if data.classes else cells.to_numpy(float)
+
+
 class _Objective:
     """What both objectives share: encoding once, training, and fitting the final model."""
 
@@ -61,7 +67,7 @@ class _Objective:
             self.device = usable_device(device)
         elif str(device) != "cpu":
             raise ValueError(checks.refusal("device", "'cpu', unless trainer='torch'", device))
-        self._encoded: dict[int, list[Fold]] = {}
+        self._encoded: dict[tuple[str, int], list[Fold]] = {}
 
     def __call__(self, params: Params) -> Metrics:
         return self._along(Settings.from_params(params))[0].metrics
@@ -90,22 +96,28 @@ class _Objective:
         results = self._along(settings, stops)
         return [dict(results[stops.index(count)].metrics) for count in epochs]
 
-    def fit(self, params: Params) -> Model:
-        """Train a network with these params on all the training rows."""
-        settings = Settings.from_params(params)
-        fold = self._encode(settings.bins, 0, np.arange(len(self.data.train)), np.arange(0))
-        (((network, _),),) = take_turns([self._train(fold, settings, [settings.epochs])], 1)
+    def fit(self, params: Params, repeat: int = 0) -> Model:
+        """Train a network on all the training rows. Each `repeat` starts from other weights."""
+        settings, repeat = Settings.from_params(params), checks.whole("repeat", repeat)
+        (fold,) = self._once(self._all_rows, settings.bins)
+        fold = fold._replace(seed=(fold.seed + repeat) % 2**64)
+        [[(network, _)]] = take_turns([self._train(fold, settings, [settings.epochs])], 1)
         if not network.finite:
             raise ValueError(f"Training diverged with {dict(params)}. Lower learning_rate.")
         return Model((network,))
 
-    def _along(self, settings: Settings, stops: Sequence[int] = ()) -> list[FoldModels]:
-        if settings.bins not in self._encoded:
+    def _once(self, encode: Callable[[int], list[Fold]], bins: int) -> list[Fold]:
+        key = encode.__name__, bins
+        if key not in self._encoded:
             with _encoding:  # another thread may have done it while this one waited
-                folds = self._encoded.get(settings.bins) or self._folds(settings.bins)
-                self._encoded[settings.bins] = folds
+                self._encoded[key] = self._encoded.get(key) or encode(bins)
+        return self._encoded[key]
+
+    def _along(self, settings: Settings, stops: Sequence[int] = ()) -> list[FoldModels]:
         stops = stops or [settings.epochs]
-        jobs = [self._train(fold, settings, stops) for fold in self._encoded[settings.bins]]
+        jobs = [
+            self._train(fold, settings, stops) for fold in self._once(self._folds, settings.bins)
+        ]
         results = []
         # Too large a rate overflows, which is a failed trial and no cause for a warning.
         with np.errstate(all="ignore"):
@@ -152,11 +164,8 @@ class _Objective:
         seed = int(np.random.SeedSequence([self.seed, number]).generate_state(1, np.uint64)[0])
         return Fold(encoder, seed, inputs[: len(learnt)], targets, inputs[len(learnt) :])
 
-    def _answers(self, frame: pd.DataFrame) -> np.ndarray:
-        cells = frame[self.data.target]
-        if self.data.task == "regression":
-            return cells.to_numpy(float)
-        return pd.Index(self.data.classes).get_indexer(cells)
+    def _all_rows(self, bins: int) -> list[Fold]:
+        return [self._encode(bins, 0, np.arange(len(self.data.train)), np.arange(0))]
 
     def _folds(self, bins: int) -> list[Fold]:
         raise NotImplementedError
@@ -196,7 +205,7 @@ class NetworkObjective(_Objective):
         self.metric = metrics.metric_for(data.task, metric)
         self._splits = data.folds(self.folds, self.seed)
         self._rows = np.concatenate([asked for _, asked in self._splits])
-        self._truth = self._answers(data.train)[self._rows]
+        self._truth = true_values(data, data.train)[self._rows]
         usual = ("accuracy", "precision", "recall", "f1") if data.classes else ("rmse", "mae", "r2")
         self._names = list(dict.fromkeys([self.metric, *usual]))
         if self.metric in ("auc", "r2") and np.ptp(self._truth) == 0:
@@ -245,14 +254,14 @@ class ClassicObjective(_Objective):
         if data.task == "regression" or data.test.empty:
             raise ValueError("data must have classes and test rows. Use NetworkObjective instead.")
         self._rows = np.arange(len(data.train))
-        self._truth = np.concatenate([self._answers(data.train), self._answers(data.test)])
+        self._truth = np.concatenate([true_values(data, rows) for rows in (data.train, data.test)])
 
     @property
     def fingerprint(self) -> dict[str, Any]:
         return {**super().fingerprint, "test rows": self.data.test_fingerprint}
 
     def _folds(self, bins: int) -> list[Fold]:
-        fold = self._encode(bins, 0, self._rows, np.arange(0))
+        (fold,) = self._all_rows(bins)
         return [
             fold._replace(questions=np.vstack([fold.inputs, fold.encoder.inputs(self.data.test)]))
         ]

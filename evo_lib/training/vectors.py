@@ -14,11 +14,12 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context as an argument
 _triple, _, _features = cpu_target.target_context.codegen().magic_tuple()
 LANES = 16 if "+avx512f" in _features else 8 if "+avx" in _features else 4  # floats in a register
 FLOAT, REGISTER = ir.FloatType(), ir.VectorType(ir.FloatType(), LANES)
@@ -142,7 +143,9 @@ def _stored(context: Any) -> Any:
 
 @lower_builtin(operator.getitem, Memory, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    addresses = (_address(builder, *values, part) for part in range(signature.args[0].registers))
+    addresses = (
+        _address(builder, values[0], values[1], part) for part in range(signature.args[0].registers)
+    )
     return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
 
 

@@ -1,0 +1,196 @@
+"""The compiled trainer, with torch as the judge."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import evo_lib as evo
+from evo_lib.network import Settings, initial_layers, to_module
+from evo_lib.training import compiled, plain
+
+TASKS = ("binary", "multiclass", "regression")
+GUARD = 4096
+
+
+class Guards:
+    """Buffers between walls of NaN. A stray write changes a wall; a stray read spreads its NaN."""
+
+    def __init__(self):
+        self.walls = []
+
+    def around(self, array):
+        whole = np.full(array.size + 2 * GUARD, np.nan, np.float32)
+        whole[GUARD:-GUARD] = array.ravel()
+        self.walls += [whole[:GUARD], whole[-GUARD:]]
+        for wall in self.walls[-2:]:
+            wall.view(np.uint32)[:] = 0xFFC12345  # a NaN that no arithmetic makes
+        return whole[GUARD:-GUARD].reshape(array.shape)
+
+    def allocate(self, size):
+        return self.around(np.zeros(size))
+
+    def intact(self):
+        return all((wall.view(np.uint32) == 0xFFC12345).all() for wall in self.walls)
+
+
+def problem(task, rows, inputs, chosen, classes=3):
+    rng = np.random.default_rng(rows + inputs)
+    outputs = classes if task == "multiclass" else 1
+    x = rng.normal(size=(rows, inputs)).astype(np.float32)
+    y = rng.normal(size=rows) if task == "regression" else rng.integers(max(2, outputs), size=rows)
+    layers = initial_layers(inputs, outputs, chosen, 7)
+    for layer in layers:  # no ReLU sits exactly at its kink, and biases matter from the start
+        layer[0] = rng.normal(0, 0.1, layer.shape[1])
+    return layers, x, y.astype(np.float32)
+
+
+def final(trainer, layers, x, y, task, chosen):
+    return list(trainer.train(layers, x, y, task, chosen, 2**63 + 5, [chosen.epochs]))[-1]
+
+
+def check_against_torch(task, rows, inputs, chosen, classes=3):
+    layers, x, y = problem(task, rows, inputs, chosen, classes)
+    guards = Guards()
+    with mock.patch.object(compiled, "allocate", guards.allocate):
+        ours = final(compiled, layers, guards.around(x), guards.around(y), task, chosen)
+        outputs = compiled.predict(ours, chosen.activation, guards.around(x))
+    assert guards.intact()
+    theirs = final(plain, layers, x, y, task, chosen)
+    for start, mine, expected in zip(layers, ours, theirs, strict=True):
+        np.testing.assert_allclose(mine, expected, atol=2e-6 + 0.01 * abs(expected - start).mean())
+    expected = to_module(ours, chosen.activation)(torch.tensor(x)).detach().numpy()
+    np.testing.assert_allclose(outputs, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("task", "activation", "optimizer"),
+    list(itertools.product(TASKS, ["tanh", "relu"], ["sgd", "adam"])),
+)
+@settings(max_examples=12)
+@given(
+    width=st.integers(1, 70),
+    depth=st.integers(1, 4),
+    inputs=st.integers(1, 37),
+    batch=st.sampled_from([1, 2, 3, 4, 5, 6, 7, 20, 63, 64, 65, 66, 129, 200]),
+    batches=st.floats(0.5, 3.9),
+    classes=st.sampled_from([3, 4, 5, 6, 19]),
+    decay=st.sampled_from([0, 0.1]),
+    schedule=st.sampled_from(["constant", "linear"]),
+)
+@example(width=13, depth=2, inputs=9, batch=7, batches=2.5, classes=3, decay=0, schedule="constant")
+@example(width=53, depth=3, inputs=8, batch=130, batches=1.6, classes=6, decay=0, schedule="linear")
+def test_weights_agree_with_torch(
+    task, activation, optimizer, width, depth, inputs, batch, batches, classes, decay, schedule
+):
+    rate = 0.02 if optimizer == "sgd" else 0.002
+    chosen = Settings(width, depth, activation, batch, rate, 3, optimizer, decay, schedule)
+    check_against_torch(task, max(1, int(batch * batches)), inputs, chosen, classes)
+
+
+def in_new_process(code, **environment):
+    environment = {**os.environ, **environment}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
+
+
+def test_weights_agree_with_torch_on_a_processor_without_avx():
+    in_new_process(
+        f"""
+import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})
+from test_compiled_trainer import *
+assert compiled.LANES == 4
+for task, activation, optimizer, width in itertools.product(
+    TASKS, ["tanh", "relu"], ["sgd", "adam"], [3, 11, 21]
+):
+    check_against_torch(task, 83, 9, Settings(width, 2, activation, 70, 0.002, 3, optimizer, 0.1))
+""",
+        NUMBA_CPU_NAME="generic",
+        NUMBA_CPU_FEATURES="",
+    )
+
+
+def test_it_imports_where_no_folder_can_hold_the_compiled_code(tmp_path):
+    # A file in the place of each folder stops even root from writing there.
+    package = tmp_path / "evo_lib"
+    shutil.copytree(Path(evo.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
+    (blocked := package / "training" / "__pycache__").touch()
+    folders = dict.fromkeys(["XDG_CACHE_HOME", "HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    code = f"""
+import sys; sys.path.insert(0, {str(tmp_path)!r})
+from evo_lib.training import compiled
+print(compiled.__file__, sorted(compiled.batch_order(3, 0, 0).tolist()))"""
+    assert (
+        in_new_process(code, **folders).strip() == f"{package / 'training/compiled.py'} [0, 1, 2]"
+    )
+
+
+@pytest.mark.parametrize("width", [5, 40])
+def test_pauses_change_nothing(width, monkeypatch):
+    chosen = Settings(width, batch_size=70, epochs=4, schedule="linear")
+    job = *problem("binary", 150, 4, chosen), "binary", chosen
+    unbroken = final(compiled, *job)
+    monkeypatch.setattr(compiled, "SLICE", 1)
+    assert all(map(np.array_equal, final(compiled, *job), unbroken))
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_a_prediction_does_not_depend_on_the_rows_beside_it(activation):
+    layers, x, _ = problem("multiclass", 135, 5, Settings(21))
+    alone = [compiled.predict(layers, activation, row[None])[0] for row in x]
+    assert np.array_equal(compiled.predict(layers, activation, x), alone)
+
+
+def test_tanh_is_accurate_and_nan_survives_both_activations():
+    identity = [np.array([[0], [1]], np.float32)] * 2
+    x = np.linspace(-12, 12, 20_001, dtype=np.float32)[:, None]
+    assert abs(compiled.predict(identity, "tanh", x) - np.tanh(x)).max() < 5e-7
+    for activation in ("tanh", "relu"):
+        assert np.isnan(compiled.predict(identity, activation, x[:1] * np.nan)).all()
+
+
+def test_the_callers_float_mode_is_restored():
+    compiled.predict(initial_layers(1, 1, Settings(), 0), "relu", np.ones((1, 1)))
+    assert np.float32(1e-38) / np.float32(100) > 0
+
+
+def test_layers_that_do_not_fit_never_reach_the_kernel():
+    with pytest.raises(ValueError, match="no network for 4 inputs"):
+        compiled.predict(initial_layers(3, 1, Settings(), 0), "relu", np.ones((2, 4)))
+
+
+def test_every_order_of_rows_is_equally_likely():
+    orders = [tuple(compiled.batch_order(4, 9, epoch)) for epoch in range(12_000)]
+    counts = np.array([orders.count(order) for order in itertools.permutations(range(4))])
+    assert counts.sum() == 12_000
+    assert ((counts - 500) ** 2 / 500).sum() < 50  # chi-squared with 23 degrees of freedom
+    assert not np.array_equal(compiled.batch_order(50, 9, 0), compiled.batch_order(50, 10, 0))
+
+
+def test_initial_weights_are_xavier_uniform_with_zero_biases():
+    first = initial_layers(100, 1, Settings(width=50), 0)[0]
+    assert not first[0].any()
+    assert abs(first[1:]).max() == pytest.approx(0.2, abs=0.001)
+    assert first[1:].std() == pytest.approx(0.2 / 3**0.5, rel=0.03)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_torch_trainer_on_cuda_agrees_with_the_compiled_one(table):
+    params = {"epochs": 3, "activation": "tanh", "learning_rate": 0.002}
+    torch.cuda.reset_peak_memory_stats()
+    objective = evo.NetworkObjective(table, folds=2, trainer="torch", device="cuda")
+    before = torch.cuda.max_memory_allocated()
+    theirs = objective.fold_models(params).predictions
+    assert torch.cuda.max_memory_allocated() > before
+    ours = evo.NetworkObjective(table, folds=2).fold_models(params).predictions
+    np.testing.assert_allclose(ours, theirs, rtol=1e-3)
