@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from html import escape
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,6 +65,7 @@ def report(result: Tuned) -> Report:
     checks.instance("result", result, Tuned, "the result of evo.tune(data)")
     data, importance = result.data, column_importance(result)
     title = f"Predicting {data.target} in {data.name}"
+    best = ", ".join(f"{name}={value}" for name, value in result.search.best.params.items())
     heading, mistakes = (
         ("Confusion matrix", _confusion) if data.classes else ("Residuals", _residuals)
     )
@@ -71,11 +73,11 @@ def report(result: Tuned) -> Report:
         "Test scores, with 95% intervals": _measures(result),
         heading: mistakes(result),
         "Column importance": _importance(importance, LABELS[smooth(result.metric)]),
-        "The search": _words(result.account)
+        "The search": _words(f"{result.account} The best trial had {best}.")
         + _picture(lambda ax: convergence(result.search, "trial", ax=ax), "Convergence curve"),
-        "To repeat this": _provenance(result),
+        "Seed, data and versions": _provenance(result),
     }
-    parts = [f"<h2>{escape(title)}</h2>", *map(_words, [result.verdict, *data.notes])]
+    parts = [f"<h2>{escape(title)}</h2>", _words(result.verdict), _words(" ".join(data.notes))]
     parts += [f"<h3>{heading}</h3>{content}" for heading, content in sections.items()]
     # The two classes keep MathJax from typesetting dollar signs in the user's text.
     body = f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -90,7 +92,7 @@ def _cell(text: object, look: str = "") -> str:
     return f'<td style="{look}">{escape(style.short(str(text), 80))}</td>'
 
 
-def _table(header: list[object], rows: dict[object, list[str]]) -> str:
+def _table(header: list[object], rows: dict[Any, list[str]]) -> str:
     """A table from its column names, and finished cells for each row's name."""
     head = "".join(_cell(name, "font-weight: bold") for name in header)
     body = "".join(f"<tr>{_cell(name)}{''.join(cells)}</tr>" for name, cells in rows.items())
@@ -110,12 +112,19 @@ def _picture(plot: Callable[[Axes], object], description: str) -> str:
     return f'<img src="{source}" alt="{description}" width="680" style="max-width: 100%">'
 
 
+def _score(table: pd.DataFrame, name: str) -> str:
+    if table.loc[name].isna().any():
+        return _cell("undefined")
+    score, low, high = map(figure if name in ("rmse", "mae") else "{:.3f}".format, table.loc[name])
+    return f'<td><b>{score}</b><br><small style="opacity: 0.7">{low} to {high}</small></td>'
+
+
 def _measures(result: Tuned) -> str:
-    tables, rows = result.test.measures, dict[object, list[str]]()
-    for name in tables[TUNED].index:
-        look = "font-weight: bold" * (name == result.metric)
-        texts = ("{} ({} to {})".format(*map(figure, one.loc[name])) for one in tables.values())
-        rows[LABELS[name]] = [_cell("undefined" if "nan" in text else text, look) for text in texts]
+    tables = result.test.measures
+    rows = {
+        LABELS[name]: [_score(table, name) for table in tables.values()]
+        for name in tables[TUNED].index
+    }
     table = _table(["", *tables], rows)
     if result.data.task == "binary":
         table += _words(f"Precision, recall and F1 are for the class {result.data.classes[1]!r}.")
@@ -154,7 +163,7 @@ def _residuals(result: Tuned) -> str:
 
 
 def _importance(importance: pd.Series, label: str) -> str:
-    longest, rows = max(importance.max(), 1e-300), dict[object, list[str]]()
+    longest, rows = max(importance.max(), 1e-300), {}
     for name, loss in importance.iloc[:MOST_SHOWN].items():
         look = f"width: {240 * max(loss, 0) / longest:.0f}px; height: 1em"
         bar = f'<td><div style="{look}; background-color: {TINT.format(0.8)}"></div></td>'

@@ -101,7 +101,7 @@ class Ensemble:
         objective = NetworkObjective(data, 1, seed=self.seed)
 
         def fit(position: int) -> Iterator[Model]:
-            yield objective.fit(self.members[position][0])
+            yield objective.fit(self.members[position][0], repeat=position)
 
         fitted = take_turns(map(fit, range(len(self.members))), cores.available())
         return Model.average([model for (model,) in fitted], class_weights=self.class_weights)

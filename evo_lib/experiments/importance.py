@@ -1,7 +1,5 @@
 """Which columns a tuned model relies on."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -22,12 +20,11 @@ def column_importance(result: Tuned) -> pd.Series:
     # Shuffling a column's inputs is the same as shuffling it, and spares encoding again.
     encoded = [encoder.inputs(result.data.test.iloc[rows]) for encoder in model.encoders]
     cuts = [np.cumsum([column.width for column in one.columns])[:-1] for one in model.encoders]
+    inputs = [encoded[model.encoders.index(network.encoder)] for network in model.networks]
 
     def error() -> float:
-        average: Any = sum(
-            share * network.predict(encoded[model.encoder_of(network)])
-            for network, share in zip(model.networks, model.shares, strict=True)
-        )
+        each = [network.predict(x) for network, x in zip(model.networks, inputs, strict=True)]
+        average = np.average(each, axis=0, weights=model.shares)
         return metrics.as_error(name, metrics.measure([name], truth, average)[name])
 
     usual, losses = error(), []

@@ -55,8 +55,13 @@ class Tuned:
         """What the scores mean, in plain words."""
         return " ".join(self.test.sentences())
 
+    @property
+    def _notes(self) -> str:
+        # Someone who never looked at the Dataset must still hear of a column that leaks.
+        return " ".join([*self.data.notes, self.account])
+
     def __repr__(self) -> str:
-        return "\n\n".join([self.verdict, self.scores.to_string(float_format=figure), self.account])
+        return "\n\n".join([self.verdict, self.scores.to_string(float_format=figure), self._notes])
 
     def _repr_html_(self) -> str:
         table = self.scores.to_html(float_format=figure, border=0)
@@ -64,7 +69,7 @@ class Tuned:
         # The two classes keep MathJax from typesetting dollar signs in the user's text.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.verdict)}</p>{table}'
-            f'<p style="opacity: 0.7">{escape(self.account)}</p></div>'
+            f'<p style="opacity: 0.7">{escape(self._notes)}</p></div>'
         )
 
 

@@ -12,6 +12,7 @@ from evo_lib.dataset.table import Dataset
 from evo_lib.stopping import checkpoint
 from evo_lib.training import metrics
 from evo_lib.training.model import Model
+from evo_lib.training.objectives import true_values
 
 TUNED, CONSTANT = "tuned model", "constant guess"
 LINEAR, BOOSTING = "linear model", "gradient boosting"
@@ -22,7 +23,7 @@ class Verdict:
     """The tuned model and three simpler ones on the test rows. Nothing here feeds back."""
 
     def __init__(self, data: Dataset, model: Model, metric: str, seed: int) -> None:
-        self.data, self.metric, self.truth = data, metric, answers(data, data.test)
+        self.data, self.metric, self.truth = data, metric, true_values(data, data.test)
         tuned = model.predict_proba(data.test) if data.classes else model.predict(data.test)
         guess = _constant(data, metric)
         self.predictions = {
@@ -40,6 +41,9 @@ class Verdict:
             name: metrics.scores(self.truth, values, self.decided[name])
             for name, values in self.predictions.items()
         }
+        constant = self.measures[CONSTANT]
+        for name in constant.index.intersection(["balanced_accuracy", "recall", "auc"]):
+            constant.loc[name] = constant.at[name, "score"]  # these owe nothing to luck
         rows = {name: table.loc[metric] for name, table in self.measures.items()}
         self.scores = pd.DataFrame(rows).T.rename_axis(columns=metrics.LABELS[metric])
 
@@ -89,9 +93,8 @@ class Verdict:
             return []
         shares = np.bincount(self.truth) / len(self.truth)
         accuracy, balanced = self.measures[TUNED]["score"][["accuracy", "balanced_accuracy"]]
-        lopsided = shares.max() > 2 * shares[shares > 0].min()
-        # The share of a constant guess's mistakes that the model still makes.
-        if not lopsided or 1 - accuracy < 0.5 * (1 - shares.max()) or accuracy - balanced < 0.1:
+        mends_many = 1 - accuracy < 2 / 3 * (1 - shares.max())  # of a constant guess's mistakes
+        if mends_many or accuracy - balanced < 0.1:
             return []
         return [
             f"This accuracy mostly reflects imbalance: {shares.max():.1%} of the test rows are "
@@ -105,14 +108,8 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:#.3g}"
 
 
-def answers(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
-    """The rows' class positions or values."""
-    cells = rows[data.target]
-    return pd.Index(data.classes).get_indexer(cells) if data.classes else cells.to_numpy(float)
-
-
 def _constant(data: Dataset, metric: str) -> Any:
-    known = answers(data, data.train)
+    known = true_values(data, data.train)
     if data.classes:
         return np.bincount(known, minlength=len(data.classes)) / len(known)
     return np.median(known) if metric == "mae" else known.mean()
@@ -126,7 +123,7 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     from sklearn.preprocessing import StandardScaler
     from threadpoolctl import threadpool_limits
 
-    encoder, targets = Encoder.fit(data, scale=False), answers(data, data.train)
+    encoder, targets = Encoder.fit(data, scale=False), true_values(data, data.train)
     if data.classes and len(np.unique(targets)) < 2:
         return {}
     inputs, questions = encoder.inputs(data.train), encoder.inputs(data.test)
