@@ -10,10 +10,10 @@ import numpy as np
 
 from evo_lib import checks
 from evo_lib.evolution.search import Objective, Search
-from evo_lib.evolution.space import Space
+from evo_lib.evolution.space import Space, as_space
 from evo_lib.evolution.strategies import RandomSearch, Strategy
 from evo_lib.experiments.jobs import Batch, run_jobs
-from evo_lib.experiments.landscape import Genes, Landscape, as_space
+from evo_lib.experiments.landscape import Genes, Landscape
 from evo_lib.experiments.results import Comparison, Sweep
 
 MOST_SEEDS = 10_000

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evo_lib import checks, files
-from evo_lib.evolution.space import Params, Space, identify
+from evo_lib.evolution.space import Params, Space, as_space
 from evo_lib.evolution.trial import as_metrics
 from evo_lib.evolution.workers import Evaluation
 from evo_lib.experiments.jobs import Batch, run_jobs
@@ -51,10 +50,6 @@ class Landscape:
             checks.instance("labels", text, str, "text")
         self.metrics = {**self._stored, "error": self._stored[metric]}
         self.label = f"recorded {self.labels.get(metric, metric)}"
-        self._positions = {
-            name: {identify(value): at for at, value in enumerate(values)}
-            for name, values in self.space.genes.items()
-        }
 
     @classmethod
     def record(
@@ -95,17 +90,8 @@ class Landscape:
         return landscape
 
     def __call__(self, params: Params) -> dict[str, Any]:
-        if not isinstance(params, Mapping) or params.keys() != self._positions.keys():
-            raise ValueError(checks.refusal("params", f"a dict of {list(self.space)}", params))
-        genome = tuple([self._position(name, params[name]) for name in self._positions])
+        genome = self.space.encode(params)
         return {name: table.item(genome) for name, table in self.metrics.items()}
-
-    def _position(self, name: str, value: Any) -> int:
-        try:
-            return self._positions[name][identify(value)]
-        except KeyError:
-            allowed = f"one of the recorded values {reprlib.repr(self.space[name])}"
-            raise ValueError(checks.refusal(name, allowed, value)) from None
 
     @cached_property
     def _sorted_errors(self) -> np.ndarray:
@@ -146,7 +132,7 @@ class Landscape:
             if set(space.names) != set(self.space.names):
                 allowed = f"made of the recorded genes {list(self.space.names)}"
                 raise ValueError(checks.refusal("space", allowed, list(space.names)))
-            kept = [[self._position(name, value) for value in space[name]] for name in space]
+            kept = [[self.space.position(name, value) for value in space[name]] for name in space]
             axes = [self.space.names.index(name) for name in space]
             metrics = {name: metrics[name].transpose(axes)[np.ix_(*kept)] for name in metrics}
         return Landscape(space, metrics, self.metric, self.labels)
@@ -196,11 +182,6 @@ class Landscape:
             setting = ", ".join(f"{name}={value!r}" for name, value in self.best_params.items())
             lines.append(f"Lowest {self.label}: {self.optimum:.4g}, at {setting}")
         return "\n".join([*lines, f"Metrics: {', '.join(self.metrics)}"])
-
-
-def as_space(space: Genes) -> Space:
-    checks.instance("space", space, (Space, Mapping), "a Space")
-    return space if isinstance(space, Space) else Space(space)
 
 
 def _trains_along_epochs(objective: Any) -> bool:
