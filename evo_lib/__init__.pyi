@@ -23,7 +23,7 @@ from .experiments import toys as toys
 from .experiments.classic import CLASSIC_SPACE as CLASSIC_SPACE
 from .experiments.comparison import compare as compare
 from .experiments.comparison import sweep as sweep
-from .experiments.importance import importance as importance
+from .experiments.gene_importance import importance as importance
 from .experiments.landscape import Landscape as Landscape
 from .experiments.people_landscape import people_landscape as people_landscape
 from .experiments.search_cv import EvolutionSearchCV as EvolutionSearchCV

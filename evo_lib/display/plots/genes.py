@@ -12,7 +12,7 @@ from evo_lib.display import style
 from evo_lib.display.plots.course import ground_truth, trials_of
 from evo_lib.evolution.history import History
 from evo_lib.evolution.pareto import pareto_front
-from evo_lib.experiments import importance as sensitivity
+from evo_lib.experiments import gene_importance
 from evo_lib.experiments.landscape import Landscape
 
 MOST_BARS = 15
@@ -44,7 +44,7 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
 
 def importance(source: History | Landscape, *, ax: Axes | None = None) -> Axes:
     """How much of the variation in error is due to each gene, in a search or a landscape."""
-    shares = sensitivity.importance(source)
+    shares = gene_importance.importance(source)
     if isinstance(source, History):
         label, basis = (
             style.error_label(source.objective),
