@@ -232,7 +232,8 @@ class Encoder:
     def from_dict(cls, stored: dict[str, Any]) -> "Encoder":
         """The inverse of `to_dict`, which tries the encoder out on a row of blanks."""
         try:
-            parts = dict(stored, classes=tuple(stored["classes"]), names=tuple(stored["names"]))
+            parts = dict(stored)
+            parts |= {name: tuple(stored[name]) for name in ("classes", "names")}
             parts["columns"] = tuple(KINDS[kept["role"]](**kept) for kept in stored["columns"])
             parts["options"] = Options(**stored["options"])
             encoder = cls(**parts)

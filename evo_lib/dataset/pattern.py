@@ -29,6 +29,10 @@ def kind_of(cell: Any) -> str:
     return "date" if cells.is_date(cell) else "word"
 
 
+def _outline(cell: Any) -> str:
+    return re.sub(r"\d+", "0", str(cell))
+
+
 class Pattern:
     """Learnt from the lower half of a file's first rows, which is below any titles."""
 
@@ -40,6 +44,7 @@ class Pattern:
         columns = zip(*self.sample[len(self.sample) // 2 :][-40:], strict=True)
         counts = [Counter(map(kind_of, column)) for column in columns]
         self.kinds = [max(("word", "number", "date"), key=count.__getitem__) for count in counts]
+        self.spaces = median_high(str(row[0]).count(" ") for row in self.sample)
         self.only_words = set(self.kinds) == {"word"}
         self.reach = self.width  # without the empty cells that stray separators leave at the end
         while all(is_blank(row[self.reach - 1 :]) for row in self.sample):
@@ -67,15 +72,17 @@ class Pattern:
             is_new = cells.key(cell) not in keys
             new_values += is_new and kind != "word"
             if kind == kind_of(cell) == "word":
-                again += not is_new
-                never += is_new and len(keys) <= len(column) / 2
+                repeats = len(keys) <= len(column) / 2
+                is_like = not repeats and _outline(cell) in map(_outline, column)
+                again += not is_new or is_like
+                never += is_new and repeats
         fitting, odd = self.fit(row)
         if odd >= fitting:
             return odd + never + self.only_words / 2 > again
         # Columns may also be named 0, 1, 2, or after years or wavelengths.
         hinted = odd + never > again and (odd > 0 or never > 1)
         rising = [self._rises(some, hinted) for some in (row, *others[:3])]
-        is_series = rising[0] and not any(rising[1:])
+        is_series = rising[0] and not any(rising[1:]) and (hinted or not again)
         return bool(others and new_values) and (is_series or (odd > 1 and hinted))
 
     def _rises(self, row: Row, loosely: bool) -> bool:
@@ -83,7 +90,7 @@ class Pattern:
         values = [value for value in numbers if not math.isnan(value)]
         steps = {round(after - before, 6) for before, after in pairwise(values)}
         years = all(1900 <= value <= 2100 and value % 1 == 0 for value in values)
-        even = len(steps) == 1 and (len(values) > 3 or values[:2] == [0, 1])
+        even = len(steps) == 1 and (len(values) > 3 or values == [0, 1, 2])
         return min(steps, default=0) > 0 and (loosely or years or even or len(values) > 15)
 
     def is_heading(self, row: Row, fewest_odd: int = 1) -> bool:
@@ -98,7 +105,7 @@ class Pattern:
 
     def is_data(self, row: Row) -> bool:
         fitting, odd = self.fit(row)
-        return len(row) == self.width and fitting > 0 and not odd
+        return len(row) == self.width and not odd and (fitting > 0 or len(filled(row)) > 1)
 
     def is_units(self, row: Row) -> bool:
         fitting, odd = self.fit(row)
@@ -111,7 +118,9 @@ class Pattern:
         is_odd = self.kinds[0] != "word" or len(row) != self.width
         if first.startswith(("#", "%", "//", "```")):
             return first.startswith("# ") or (is_odd and kind_of(first) == "word")
-        is_prose = is_odd or ":" in first or first.count(" ") > 2
+        is_prose = (
+            is_odd or first.count(" ") > 2 + 2 * self.spaces or first.count(": ") > self.spaces
+        )
         is_alone = (self.usual > 1 and is_blank(row[1:])) or (
             len(row) < self.reach and ":" in first
         )

@@ -8,23 +8,24 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial, reduce
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from evo_lib import checks
-from evo_lib.dataset import cells
 from evo_lib.dataset.options import Options
+from evo_lib.dataset.pattern import kind_of
 
 Line = tuple[int, list[Any]]  # a line number and its cells
 LARGEST_FILE = 10**9
 LARGEST_SHEET = 50_000_000  # cells, the empty ones above and left of the last included
 MOST_COLUMNS = 10_000
 # On equal evidence the first wins. Two spaces stand for the gaps between aligned columns.
-SEPARATORS = ("\t", ";", "|", ",", " ", "  ")
-UNSPLIT = re.compile(r"[\t;|]|,(?! )|(?:^| )[-\d.,]*\d +-?\d[-\d.,]*(?: |$)")
+SEPARATORS = ("\t", "|", ";", ",", " ", "  ")
+QUOTED = re.compile(r'(?<![^\s,;|:])"[^"]*(?:""[^"]*)*"(?![^\s,;|:])')
+UNCUT = re.compile(r"[\t;|]|,(?! )|(?<=[\d.]) +(?=-?\d)")
 OTHER_FORMATS = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table)', re.I)
 
 
@@ -56,7 +57,8 @@ def open_lines(
         is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
         file.seek(0)
         if is_workbook:
-            yield islice(enumerate(_sheet(file, options.sheet, notes), 1), options.skip, None), ""
+            rows = _sheet(file, options.sheet, notes)
+            yield islice(enumerate(rows, 1), options.skip, None), ""
             return
         from bs4 import UnicodeDammit
 
@@ -82,12 +84,14 @@ def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Itera
             "encoding=, or read it with pandas and pass the DataFrame."
         )
     marks = filter(None, (*SEPARATORS, (options.earlier or options).separator))
-    separator = options.separator or max(marks, key=lambda mark: _merit(start, mark))
+    sample = [line for line in QUOTED.sub("text", whole).split("\n") if line.strip()]
+    sample = [line for line in sample if not line.startswith("#")][:300] or sample[:300]
+    separator = options.separator or max(marks, key=lambda mark: _merit(sample, mark))
     notes.append(f"Read as {encoding} text with separator={separator!r}.")
     return _split(chain(start, text), separator, options.skip), separator
 
 
-def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[Line]:
+def _split(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Line]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
     elif separator == "  ":
@@ -110,60 +114,52 @@ def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[L
         raise ValueError(f"The text after line {line} is in another encoding=.") from None
 
 
-def _merit(lines: list[str], separator: str) -> tuple[float, ...]:
-    """The right separator cuts the lines into equally many cells, and leaves none to be cut."""
-    lines = [line for line in lines if line.strip()]
-    lines = [line for line in lines if not line.startswith("#")][:400] or lines[:400]
-    rows: list[list[str]] = []
-    with suppress(ValueError):
-        rows += (row for _, row in _split(lines, separator))
-    rows = rows[len(rows) // 2 :] if len(rows) > 10 else rows  # below any titles
-    split = Counter(len(row) for row in rows if len(row) > 1)
-    if split.total() <= len(rows) / (2 if " " in separator else 4):
-        return (0, separator == ",")
-    width, count = split.most_common(1)[0]
-    even = [row[:50] for row in rows if len(row) == width][-20:]
-    unsplit = sum(
-        bool(UNSPLIT.search(cell[:200])) and math.isnan(cells.number(cell))
-        for cell in chain(*even)
-        if not cells.is_date(cell)
-    )
-    # Spaces also stand between words, so they must cut more evenly than anything else to win.
-    evenness = count / len(rows) - (0.2 if " " in separator else 0)
-    return (1, evenness - 0.3 * min(unsplit / len(even), 3))
+def _merit(lines: list[str], separator: str) -> tuple[bool, float]:
+    """The right separator cuts the lines into equally many cells, and leaves nothing to be cut."""
+    cut = {" ": r"\s+", "  ": r"\s{2,}|\t"}.get(separator, re.escape(separator))
+    rows = [re.split(cut, line.strip(" ")) for line in lines]
+    lower = rows[len(rows) // 2 :] if len(rows) > 10 else rows  # below any titles
+    widths = Counter(len(row) for row in lower if len(row) > 1)
+    if widths.total() <= len(lower) / (2 if " " in separator else 4):
+        return False, separator == ","
+    width = widths.most_common(1)[0][0]
+    even = [row[:50] for row in rows if len(row) == width]
+    words = [cell[:200].strip() for row in even[-20:] for cell in row if kind_of(cell) == "word"]
+    uncut = sum(len(UNCUT.findall(cell)) for cell in words) / len(even[-20:])
+    evenness = widths[width] / len(lower) + 0.01 * len(even) / len(rows)  # the header breaks a tie
+    return True, evenness - 0.2 * min(uncut, 10) + 0.3 * (separator == "\t")
 
 
 def _sheet(file: BinaryIO, wanted: str | int | None, notes: list[str]) -> list[list[Any]]:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook
 
     try:
         _check_extent(file)
         book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        }
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        largest = max(shown or sheets, key=lambda name: sheets[name].height * sheets[name].width)
+        sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names}
+        name = max(sheets, key=lambda name: sheets[name].height * sheets[name].width)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # a panic in the reader's Rust code is no Exception
         raise ValueError(f"The file cannot be opened as a workbook: {error}.") from None
     if isinstance(wanted, int):
         wanted = book.sheet_names[checks.whole("sheet", wanted, 0, len(sheets) - 1)]
-    name = largest if wanted is None else checks.choice("sheet", wanted, sheets)
+    name = name if wanted is None else checks.choice("sheet", wanted, sheets)
+    if math.prod(sheets[name].end or [0]) > LARGEST_SHEET or sheets[name].width > MOST_COLUMNS:
+        raise ValueError(f"The sheet {name!r} is too large, or damaged.")
     others = [other for other in sheets if other != name and sheets[other].height]
     notes.append(f"Read sheet={name!r}" + (f", and not {others}." if others else "."))
     return sheets[name].to_python(skip_empty_area=False)
 
 
 def _check_extent(file: BinaryIO) -> None:
-    """One stray cell in a far corner would make the reader ask for all the memory there is."""
-    if zipfile.is_zipfile(file):
+    """Sheets are read as full rectangles, which one stray cell in a far corner makes huge."""
+    if file.read(2) == b"PK":
         with zipfile.ZipFile(file) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > LARGEST_FILE:
                 raise ValueError(f"it unpacks to more than {LARGEST_FILE:,} bytes")
             for content in map(archive.read, archive.namelist()):
-                letters = set(re.findall(rb' r="([A-Z]+)', content)) | {b""}
+                letters = {b"", *re.findall(rb' r="([A-Z]+)', content)}
                 width = max(reduce(lambda n, c: 26 * n + c - 64, name, 0) for name in letters)
                 height = max(map(int, {0, *re.findall(rb' r="[A-Z]+(\d+)', content)}))
                 if width * height > LARGEST_SHEET:
