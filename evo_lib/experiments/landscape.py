@@ -14,6 +14,7 @@ from evo_lib.evolution.space import Params, Space, as_space
 from evo_lib.evolution.trial import as_metrics
 from evo_lib.evolution.workers import Evaluation
 from evo_lib.experiments.jobs import Batch, run_jobs
+from evo_lib.experiments.significance import settled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,6 +99,10 @@ class Landscape:
         errors = self.metrics["error"]
         return np.sort(errors[np.isfinite(errors)])
 
+    @cached_property
+    def _settled_errors(self) -> np.ndarray:
+        return settled(self._sorted_errors)
+
     @property
     def optimum(self) -> float | None:
         """The lowest error of any setting, or None if they all failed."""
@@ -113,7 +118,7 @@ class Landscape:
     def rank(self, error: float) -> int:
         """1 plus the number of settings with a lower error. A failure ranks last."""
         checks.instance("error", error, (int, float, np.integer, np.floating), "a number")
-        return int(self._sorted_errors.searchsorted(error)) + 1
+        return int(self._settled_errors.searchsorted(settled(error))) + 1
 
     def threshold(self, share: float) -> float | None:
         """The error that puts a setting among the best `share`, such as 0.01, of all."""

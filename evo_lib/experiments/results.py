@@ -11,7 +11,7 @@ import numpy as np
 from evo_lib import checks
 from evo_lib.evolution.space import Space
 from evo_lib.experiments.landscape import Landscape
-from evo_lib.experiments.significance import holm, signed_rank
+from evo_lib.experiments.significance import holm, settled, signed_rank
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +62,7 @@ class Comparison:
         target = self.target if target is None else checks.number("target", target)
         curves = np.stack(list(self.curves.values()), axis=1)
         low, median, high = _quartiles(curves[..., -1])
-        reached = (curves <= target) & np.isfinite(curves)
+        reached = (settled(curves) <= settled(target)) & np.isfinite(curves)
         needed = np.where(reached[..., -1], reached.argmax(-1) + 1, math.inf)
         columns = {"median_error": median, "lower_quartile": low, "upper_quartile": high}
         if self.landscape is not None:
@@ -84,7 +84,7 @@ class Comparison:
         outcomes = [signed_rank(finals[first], finals[second]) for first, second in pairs]
         corrected = holm([p for _, p in outcomes], math.comb(len(finals), 2))
         for (first, second), (lean, p), safe_p in zip(pairs, outcomes, corrected, strict=True):
-            one, other = finals[first], finals[second]
+            one, other = settled(finals[first]), settled(finals[second])
             counts = (one < other).sum(), (one == other).sum(), (one > other).sum()
             winner, loser = (first, second) if lean < 0 else (second, first)
             verdict = f"{winner} beats {loser}" if lean and safe_p <= level else NO_DIFFERENCE

@@ -2,10 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 MOST_EXACT = 200  # pairs; beyond, counting is slow and the normal curve is close
+
+
+def settled(values: Any) -> np.ndarray:
+    """The values to about ten digits, so that an error of 1 - 0.955 ties with 0.045."""
+    fractions, exponents = np.frexp(np.asarray(values, float))
+    return np.ldexp(fractions.round(10), exponents)
 
 
 def signed_rank(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
@@ -14,8 +21,8 @@ def signed_rank(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     Searches often end on equal errors. With such ties SciPy approximates from 14 pairs up, and
     then claims too much, so we count the outcomes. A failed run loses by more than any other.
     """
-    unequal = first != second
-    differences = first[unequal] - second[unequal]
+    unequal = settled(first) != settled(second)
+    differences = settled(first[unequal] - second[unequal])
     _, group, counts = np.unique(abs(differences), return_inverse=True, return_counts=True)
     ranks = (2 * counts.cumsum() - counts + 1)[group]  # doubled, so that shared ranks are whole
     total = float(np.sign(differences) @ ranks)

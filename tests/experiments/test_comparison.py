@@ -54,6 +54,13 @@ def test_summary_counts_the_runs_that_never_arrive(result):
     assert "Too few seeds" in made.verdict
 
 
+def test_rounding_noise_is_no_difference(result):
+    made = with_curves(result, a=[[1 - 0.955]] * 12, b=[[0.045]] * 12)
+    assert list(made.summary(target=0.045).success_rate) == [1, 1]
+    assert made.tests().loc[0, ["ties", "p"]].tolist() == [12, 1]
+    assert evo.Landscape({"x": [0, 1]}, {"error": [1 - 0.955, 0.045]}).rank(1 - 0.955) == 1
+
+
 def test_signed_rank_is_exact_with_ties_zeros_and_failures():
     rng = np.random.default_rng(0)
     for _ in range(10):
