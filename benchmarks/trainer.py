@@ -52,7 +52,7 @@ def torch_step(settings, steps=20):
 def compiled_step(settings):
     """Seconds a step, set-up and shuffling included."""
     rows = min(len(X), 256 * settings.batch_size)
-    layers, epochs = initial_layers(INPUTS, 1, settings, 0), max(2, 100 // settings.width)
+    layers, epochs = initial_layers(INPUTS, 1, settings, 0), max(8, 100 // settings.width)
     job = layers, X[:rows], Y[:rows], "binary", settings, 0, [epochs]
     return seconds(lambda: list(compiled.train(*job))) / (epochs * rows / settings.batch_size)
 

@@ -55,7 +55,7 @@ def compiled(function: Any) -> Any:
 
 @inline
 def tanh(x: Any) -> Any:
-    """A ratio of polynomials, right to float32's precision; the library's does not vectorise."""
+    """Eigen's ratio of polynomials, right to 5e-7. The library's tanh does not vectorise."""
     x = min(max(x, -7.9988117), 7.9988117)
     s = x * x
     above = ((-2.76076848e-16 * s + 2.00018790e-13) * s - 8.60467152e-11) * s + 5.12229709e-08
@@ -163,19 +163,18 @@ def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int) -> None:
         else:
             memory[plan.logits + row] = (logit - target) * (2 * share)
         row += block_size(memory)
-    while row < rows:
-        start, apart, total = plan.logits + row, plan.output_stride, np.float32(0)
-        largest = single[start]
-        for output in range(plan.outputs):
-            largest = max(largest, single[start + output * apart])
-        for output in range(plan.outputs):
-            single[start + output * apart] = math.exp(single[start + output * apart] - largest)
-            total += single[start + output * apart]
-        for output in range(plan.outputs):
-            right = np.float32(output == single[plan.targets + row])
-            single[start + output * apart] = (
-                single[start + output * apart] / total - right
-            ) * share
+    while row < rows:  # the softmax, a row at a time
+        first, total = plan.logits + row, np.float32(0)
+        logits = range(first, first + plan.outputs * plan.output_stride, plan.output_stride)
+        largest = single[first]
+        for at in logits:
+            largest = max(largest, single[at])
+        for at in logits:
+            single[at] = math.exp(single[at] - largest)
+            total += single[at]
+        for output, at in enumerate(logits):
+            is_right = np.float32(output == single[plan.targets + row])
+            single[at] = (single[at] / total - is_right) * share
         row += 1
 
 
