@@ -1,4 +1,4 @@
-"""How quick are comparisons, what does a second worker give, and how often does the test cry wolf?
+"""How quick are comparisons, what does a second worker give, and how often is a difference false?
 
 python -m benchmarks.experiments
 """
@@ -45,8 +45,6 @@ def speed(landscape):
 
 
 def two_workers(landscape):
-    """The workers are already running; the last row is what starting them adds, once a session."""
-
     def search(**options):
         evo.Search(SPACE, partial(busy, 0.1), evo.Generational()).run(40, **options)
 
@@ -58,9 +56,9 @@ def two_workers(landscape):
     }
     start = seconds(partial(evo.compare, SPACE, landscape, PLAIN, seeds=2, budget=2), workers=2)
     rows = {name: [seconds(work, workers=n) for n in (1, 2)] for name, work in works.items()}
-    rows["starting the workers"] = [0, start]
+    print(f"Starting two workers takes {start:.2f} s, once a session; the table leaves it out.\n")
     frame = pd.DataFrame.from_dict(rows, "index", columns=["s, 1 worker", "s, 2 workers"])
-    return frame.assign(gain=(frame.iloc[:-1, 0] / frame.iloc[:, 1]))
+    return frame.assign(gain=frame.iloc[:, 0] / frame.iloc[:, 1])
 
 
 def false_alarms(landscape, repeats=2000):
@@ -81,7 +79,7 @@ def main():
     landscape = evo.people_landscape()
     # Workers first, so that nothing else has started them.
     for table in two_workers, speed, false_alarms:
-        print(table(landscape).round(3).fillna("").to_markdown(), end="\n\n", flush=True)
+        print(table(landscape).round(3).to_markdown(), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
