@@ -67,7 +67,7 @@ class Model:
         if self.class_weights is not None:
             weights = _shares("class_weights", self.class_weights, len(self.classes))
             object.__setattr__(self, "class_weights", weights)
-        if len({(e.target, e.task, tuple(e.classes)) for e in self.encoders}) > 1:
+        if len({(e.target, e.task, e.classes) for e in self.encoders}) > 1:
             raise ValueError("Models can be averaged only if they have one target and its classes.")
 
     @classmethod
@@ -76,13 +76,18 @@ class Model:
     ) -> "Model":
         """An ensemble that averages the models' probabilities or values, equally or by `weights`.
 
-        It predicts the class with the largest product of probability and `class_weights`.
+        It predicts the class with the largest product of probability and `class_weights`, which
+        are the models' own unless given.
         """
         checks.instance("models", models, Iterable, "a list of Models")
         models = list(models)
         if not models or not all(isinstance(model, Model) for model in models):
             raise TypeError(checks.refusal("models", "a list of one or more Models", models))
         weights = _shares("weights", [1] * len(models) if weights is None else weights, len(models))
+        if class_weights is None:
+            class_weights, *others = {model.class_weights for model in models}
+            if others:
+                raise ValueError("The models weigh the classes differently. Give class_weights.")
         pairs = zip(models, weights, strict=True)
         shares = tuple(weight * share for model, weight in pairs for share in model.shares)
         return cls(tuple(n for model in models for n in model.networks), shares, class_weights)
@@ -103,7 +108,7 @@ class Model:
 
     @property
     def classes(self) -> tuple[Any, ...]:
-        return tuple(self.encoders[0].classes)
+        return self.encoders[0].classes
 
     @property
     def features(self) -> list[str]:

@@ -109,6 +109,9 @@ def test_class_weights_move_the_decision_and_are_saved(tables, tmp_path):
     model = evo.Model.average(ensemble(data)[1], class_weights=[1, 9])
     predicted = evo.load_model(model.save(tmp_path / "model")).predict(data.train)
     assert (predicted == "yes").equals(model.predict_proba(data.train)["yes"] >= 0.1)
+    assert evo.Model.average([model, model]).predict(data.train).equals(predicted)
+    with pytest.raises(ValueError, match="Give class_weights"):
+        evo.Model.average([model, ensemble(data)[0]])
 
 
 def test_the_third_best_trial_predicts_raw_rows_in_a_new_process_without_torch(tmp_path):
