@@ -25,7 +25,9 @@ def jupyter_lab(folder):
     private, token = Path(folder) / ".private", secrets.token_hex(16)
     folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | {name: str(private / name) for name in folders}
-    private.mkdir()
+    settings = private / "settings" / "@jupyterlab" / "apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}', "utf-8")
     options = {
         "ServerApp.ip": "127.0.0.1",
         "ServerApp.port": 0,
@@ -33,6 +35,8 @@ def jupyter_lab(folder):
         "ServerApp.allow_root": True,
         "IdentityProvider.token": token,
         "LabApp.expose_app_in_browser": True,
+        "LabApp.user_settings_dir": private / "settings",
+        "LabApp.workspaces_dir": private / "workspaces",
         "LabApp.news_url": None,
         "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
         "LabApp.extension_manager": "readonly",
@@ -91,6 +95,20 @@ class Lab:
         script = "async ([name, given]) => { await jupyterapp.commands.execute(name, given) }"
         self.page.evaluate(script, [name, arguments])
 
+    def run_first_cell(self, source=None):
+        """Run the first code cell, with new source if that is given, and wait for its workbench."""
+        self.panel.evaluate_all("panels => panels.forEach(panel => panel.dataset.old = 1)")
+        self.page.evaluate(
+            """source => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = notebook.widgets.findIndex(c => c.model.type == 'code');
+                if (source) notebook.activeCell.model.sharedModel.setSource(source);
+            }""",
+            source,
+        )
+        self.command("notebook:run-cell")
+        self.page.wait_for_selector(".evo-workbench:not([data-old])")
+
     def python(self, code):
         """Run code in the notebook's kernel, and return what it prints."""
         printed, error = self.page.evaluate(
@@ -99,7 +117,8 @@ class Lab:
                 const future = kernel.requestExecute({code, store_history: false});
                 let printed = '';
                 future.onIOPub = message => { printed += message.content.text ?? '' };
-                return [printed, (await future.done).content.traceback?.join('\\n')];
+                const reply = await future.done;
+                return [printed, reply.content.traceback?.join(' ')];
             }""",
             code,
         )
@@ -109,7 +128,9 @@ class Lab:
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
-        self.page.wait_for_selector(f'body[data-jp-theme-name="JupyterLab {name}"]')
+        self.page.wait_for_selector(
+            f'body[data-jp-theme-name="JupyterLab {name}"]', state="attached"
+        )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def control(self, description):

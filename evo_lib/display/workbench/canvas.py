@@ -13,15 +13,15 @@ from PIL import Image
 from evo_lib.display import style
 
 Plot = Callable[[Axes], object]
-INK = "#212121"  # the style sheet turns the whole picture over for a dark theme
 
 
 class Canvas:
     """One transparent figure, used again for every frame."""
 
-    def __init__(self, width: float, height: float = 3.3) -> None:
+    def __init__(self, width: float, height: float = 3.3, ink: str = "#212121") -> None:
+        self._ink = ink
         self._agg: Any = FigureCanvasAgg(Figure((width, height), dpi=144, facecolor="none"))
-        self._agg.figure.subplots_adjust(left=0.11, right=0.99, bottom=0.14, top=0.99)
+        self._agg.figure.subplots_adjust(left=0.7 / width, right=0.99, bottom=0.14, top=0.99)
         self._ax = self._agg.figure.add_subplot()
         self._backdrop: tuple[Any, Any] = None, None  # what the axes said, and their pixels
 
@@ -35,30 +35,36 @@ class Canvas:
 
     def update(self, plot: Plot) -> bytes:
         """Draw on the last frame's axes while they still fit: their text is most of the work."""
-        ax = self._ax
-        scale, limits = ax.get_yscale(), ax.get_ylim()
-        self._plot(plot)
-        (low, high), (was_low, was_high) = ax.get_ylim(), limits
-        slack = (high - low) / 30  # less than the margin that matplotlib leaves around the data
-        fits = -4 * slack < was_low - low < slack and -slack < was_high - high < 4 * slack
-        if fits and scale == ax.get_yscale() == "linear":
-            ax.set_ylim(limits)
+        scale, limits = self._ax.get_yscale(), self._ax.get_ylim()
+        ax = self._plot(plot)
+        if scale == ax.get_yscale():
+            low, high, was_low, was_high = ax.yaxis.get_transform().transform(
+                [*ax.get_ylim(), *limits]
+            )
+            spare = np.array([low - was_low, was_high - high]) / (high - low)
+            if all((spare > -0.02) & (spare < 0.15)):  # plots leave a margin of 0.05
+                ax.set_ylim(limits)
         moving = [*ax.collections, *ax.lines, *ax.texts, *filter(None, [ax.get_legend()])]
         said = ax.viewLim.bounds, ax.get_yscale(), ax.get_xlabel(), ax.get_ylabel()
         if said != self._backdrop[0]:
             for artist in moving:
                 artist.set_animated(True)
             self._agg.draw()
+            if ax.yaxis.label.get_window_extent().x0 < 0 or ax.yaxis.offsetText.get_text():
+                self._agg.figure.tight_layout(pad=0.4)  # long numbers need wider margins
+                self._agg.draw()
             self._backdrop = said, self._agg.copy_from_bbox(ax.figure.bbox)
         self._agg.restore_region(self._backdrop[1])
         for artist in sorted(moving, key=lambda artist: artist.zorder):
             ax.draw_artist(artist)
         return self._png()
 
-    def _plot(self, plot: Plot) -> None:
-        self._ax.clear()
-        style.set_ink(self._ax, INK)
+    def _plot(self, plot: Plot) -> Axes:
+        self._ax.remove()  # a new Axes is made sooner than an old one is cleared
+        self._ax = self._agg.figure.add_subplot()
+        style.set_ink(self._ax, self._ink)
         plot(self._ax)
+        return self._ax
 
     def _png(self) -> bytes:
         file = io.BytesIO()

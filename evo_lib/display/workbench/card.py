@@ -35,8 +35,8 @@ def test_scores(problem: Problem, params: Params | None) -> str:
     if problem.data is None:
         return ""
     used = isinstance(problem.objective, ClassicObjective)
-    role = "used for selection" if used else "unseen by the search"
-    heading = f"<h4>On {len(problem.data.test):,} test rows, {role}</h4>"
+    rows = "test rows used for selection" if used else "unseen test rows"
+    heading = f"<h4>On {len(problem.data.test):,} {rows}</h4>"
     if params is None:
         return f'<div class="evo-test">{heading}<small>Scored when the search rests.</small></div>'
     scores = problem.model(params).scores(problem.data.test)
@@ -50,7 +50,7 @@ def test_scores(problem: Problem, params: Params | None) -> str:
 
 
 def _figure(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.3f}" if abs(value) <= 1 else f"{value:,.6g}"
+    return "–" if math.isnan(value) else f"{value:#.3g}" if abs(value) < 100 else f"{value:,.0f}"
 
 
 def _text(value: Any, most: int = 24) -> str:

@@ -21,7 +21,8 @@ from evo_lib.display import style
 from evo_lib.display.workbench.problems import TRAINERS, Problem
 from evo_lib.display.workbench.runner import Action, Runner, show
 from evo_lib.display.workbench.settings import name_of, row
-from evo_lib.experiments.landscape import as_space
+from evo_lib.evolution.space import as_space
+from evo_lib.experiments.plan import plan_for
 from evo_lib.training import metrics
 
 OWN, FILE, RECORDED, CLASSIC = "Your objective", "Your file", "recorded", "classic"
@@ -38,7 +39,8 @@ READING: dict[str, dict[str, Any]] = {
     "decimal": {"point": ".", "comma": ","},
     "dayfirst": {"day first": True, "month first": False},
 }
-EFFORT = 0.1  # of what `tune` spends on a network, so that the search can follow a slider
+PEOPLE = "the invented People rows"
+EFFORT = 0.3  # of what `tune` spends on a network, so that the search can follow a slider
 
 
 def own_problem(space: Any, objective: Any, reuse: bool) -> Problem | None:
@@ -55,7 +57,7 @@ def own_problem(space: Any, objective: Any, reuse: bool) -> Problem | None:
     else:
         space, source = getattr(objective, "space", None), f"{name}.space"
     code = [f"space, objective = {source}, {name}  # as given to the workbench"]
-    return Problem(as_space(space), objective, code, reuse)
+    return Problem(OWN, as_space(space), objective, code, reuse)
 
 
 def _dropdown(description: str, options: Any = (), unset: str = "as guessed") -> Any:
@@ -102,7 +104,7 @@ class Choosing(widgets.VBox):
         corrections = [self.column, self.role, *self._options.values(), *self._reading.values()]
         fold = widgets.Accordion([row(*corrections)], titles=["Correct the reading"])
         self._table = widgets.VBox([row(self.target, self.metric), fold, self._summary])
-        hint = widgets.HTML("<small>Up to 10 MB. For more, train on your file by its path.</small>")
+        hint = widgets.HTML("Up to 10 MB; for more, use a path.").add_class("evo-hint")
         super().__init__([row(self.kind, self.path, self.upload, hint), self._table])
 
         runner.watch(lambda: (self._forget(), changed()), self.kind, self.path)
@@ -126,6 +128,7 @@ class Choosing(widgets.VBox):
         path = folder / (re.sub(r"[^\w. -]", "_", file.name)[-60:].strip(". ") or "table")
         path.write_bytes(file.content)
         self.kind.value, self.path.value = FILE, str(path)
+        self.upload.value = ()  # or the same file could not be chosen again
         self._forget()
 
     def _correct(self) -> None:
@@ -148,11 +151,13 @@ class Choosing(widgets.VBox):
             return self._training(kind)
         if kind == CLASSIC:
             code = ["objective = evo.ClassicObjective(evo.people())", "space = evo.CLASSIC_SPACE"]
-            return Problem(evo_lib.CLASSIC_SPACE, evo_lib.ClassicObjective(evo_lib.people()), code)
+            objective: Any = evo_lib.ClassicObjective(evo_lib.people())
+            return Problem(_title(objective.data), evo_lib.CLASSIC_SPACE, objective, code)
         maker = "people_landscape" if kind == RECORDED else f"toys.{kind}"
         objective = attrgetter(maker)(evo_lib)()
         code = [f"objective = evo.{maker}()", "space = objective.space"]
-        return Problem(objective.space, objective, code)
+        title = f"Recorded networks on {PEOPLE}" if kind == RECORDED else f"The toy problem {kind}"
+        return Problem(title, objective.space, objective, code)
 
     def _training(self, kind: str) -> Problem | None:
         self._summary.value = ""
@@ -168,16 +173,15 @@ class Choosing(widgets.VBox):
         if kind == "People":
             space, objective = evo_lib.CLASSIC_SPACE, evo_lib.NetworkObjective(data, metric=metric)
             code += ["space = evo.CLASSIC_SPACE", f"objective = evo.NetworkObjective(data{source})"]
-            problem = Problem(space, objective, code)
+            problem = Problem(_title(data), space, objective, code)
             problem.has_recording = as_bundled and metric in (None, measures[0])
             return problem
-        from evo_lib.experiments.plan import plan_for
-
         plan = plan_for(data, effort=EFFORT)
         code += ["", "from evo_lib.experiments.plan import plan_for"]
         code += [f"plan = plan_for(data, effort={EFFORT})", "space = plan.space"]
         code += [f"objective = evo.NetworkObjective(plan.rows, plan.folds{source})"]
-        problem = Problem(plan.space, evo_lib.NetworkObjective(plan.rows, plan.folds, metric), code)
+        objective = evo_lib.NetworkObjective(plan.rows, plan.folds, metric)
+        problem = Problem(_title(data), plan.space, objective, code)
         problem.data = data
         return problem
 
@@ -217,6 +221,11 @@ class Choosing(widgets.VBox):
         arguments = "".join(f", {name}={value!r}" for name, value in options.items())
         data = evo_lib.load(self.path.value if kind == FILE else table, target, **options)
         return data, [*code, f"data = evo.load({source}, {target!r}{arguments})"]
+
+
+def _title(data: Dataset) -> str:
+    table = PEOPLE if data.name == "People" else style.short(data.name)
+    return f"Networks that predict {style.short(data.target)} in {table}"
 
 
 def _chosen(controls: dict[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ class Workbench(widgets.VBox):
         *,
         strategy: Strategy | None = None,
         generations: int | None = None,
-        seed: int = 0,
+        seed: int = 2,  # on 0, a lucky start leaves the first curve flat
         reuse: bool = True,
     ) -> None:
         own = own_problem(space, objective, checks.flag("reuse", reuse))
@@ -78,6 +78,7 @@ class Workbench(widgets.VBox):
             runner.watch(action, button)
         runner.watch(self._change_view, self._views.tabs, self._views.seeds)
         self._status = widgets.HTML().add_class("evo-status")
+        self._title = widgets.HTML().add_class("evo-title")
         self._error = widgets.HTML().add_class("evo-error")
         top = [row(*self._settings.sliders), widgets.HBox(list(self._buttons.values()))]
         folds = {
@@ -88,8 +89,16 @@ class Workbench(widgets.VBox):
         }
         css = files(__package__).joinpath("workbench.css").read_text("utf-8")
         sheet = widgets.HTML(f"<style>{css}</style>", layout={"display": "none"})
-        parts = [sheet, widgets.HBox(top).add_class("evo-top"), self._status, self._error]
-        parts += [self._views, widgets.Accordion(list(folds.values()), titles=list(folds))]
+        parts = [
+            sheet,
+            widgets.HBox(top).add_class("evo-top"),
+            widgets.HBox([self._status, self._title]),
+        ]
+        parts += [
+            self._error,
+            self._views,
+            widgets.Accordion(list(folds.values()), titles=list(folds)),
+        ]
         super().__init__(parts)
         self.add_class("evo-workbench")
         self._problem: Problem | None = None
@@ -119,7 +128,7 @@ class Workbench(widgets.VBox):
         """End the current search, and take the workbench off the screen."""
         if getattr(self, "comm", None) is not None:
             self._drop_search()
-            parts = *self.children, *self._views.links, self.layout
+            parts = *self.children, self.layout
             super().close()
             for part in parts:
                 close_all(part)
@@ -143,11 +152,12 @@ class Workbench(widgets.VBox):
         shell.events.register("pre_run_cell", before_cell)
 
     def _change_problem(self) -> None:
-        self._problem = None
+        self._problem, self._title.value = None, ""
         self._drop_search()
         self._views.suspend()
         self._problem = self._choosing.problem()
         if self._problem:
+            self._title.value = escape(self._problem.title)
             self._narrowing.offer(self._problem.space)
             show(self._saving.model, self._problem.data)
             self._restart()

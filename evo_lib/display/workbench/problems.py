@@ -37,9 +37,12 @@ class Memory(dict[Hashable, Any]):
 class Problem:
     """A space and an objective, which the lines of `code` make."""
 
-    def __init__(self, space: Space, objective: Any, code: list[str], reuse: bool = True) -> None:
-        self.space, self.objective, self.code = space, objective, code
+    def __init__(
+        self, title: str, space: Space, objective: Any, code: list[str], reuse: bool = True
+    ) -> None:
+        self.title, self.space, self.objective, self.code = title, space, objective, code
         self.data: Any = objective.data if isinstance(objective, TRAINERS) else None
+        self.trained = isinstance(objective, (*TRAINERS, Landscape))
         self.has_recording = False  # the People landscape holds this objective's results
         self.latest_seconds = np.inf
         self._results = Memory(MOST_RESULTS * reuse)

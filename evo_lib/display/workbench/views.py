@@ -6,7 +6,9 @@ from itertools import product
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
 
 from evo_lib.display import plots, style
 from evo_lib.display.microscope import describe_generation
@@ -32,7 +34,8 @@ PLOTS = {
     SEEDS: "comparison",
     PYTHON: "",
 }
-SCRUBBED = MICROSCOPE, "Population", "Landscape"
+MAPS = "Population", "Landscape"
+SCRUBBED = MICROSCOPE, *MAPS
 COLOURS = style.GREEN, style.PINK, style.RED, style.SKY
 LOOKS = list(product(["solid", "dashed", "dotted"], COLOURS))  # in matplotlib and in CSS
 
@@ -42,73 +45,86 @@ class Earlier(widgets.HTML):
 
     def __init__(self) -> None:
         super().__init__()
-        self.searches: dict[tuple[str, str], tuple[dict[str, str], History]] = {}  # by their look
+        self._kept: dict[tuple[str, str], tuple[dict[str, str], History]] = {}  # by their look
         self._now: dict[str, str] = {}
 
     def shift(self, old: History | None, new: dict[str, str]) -> None:
         """Keep the old search, as one with the `new` settings takes its place."""
-        kept = {look: one for look, one in self.searches.items() if one[0] != new}
+        kept = {look: one for look, one in self._kept.items() if one[0] != new}
         if old is not None and old.generation > 1 and self._now != new:
             look = next((look for look in LOOKS if look not in kept), None) or next(iter(kept))
             kept.pop(look, None)
             kept[look] = self._now, old
-        self.searches, self._now = kept, new
+        self._kept, self._now = kept, new
         self.value = "".join(
             f'<span><i style="border-top: 2px {" ".join(look)}"></i>{escape(label)}</span>'
             for look, label in self._labels().items()
         )
 
+    def searches(self) -> list[History]:
+        return [search for _, search in self._kept.values()]
+
     def clear(self) -> None:
-        self.searches, self.value = {}, ""
+        self._kept, self.value = {}, ""
 
     def _labels(self) -> dict[tuple[str, str], str]:
         """Each search's values of the settings that are not the same for all."""
-        every = [self._now, *(settings for settings, _ in self.searches.values())]
+        every = [self._now, *(settings for settings, _ in self._kept.values())]
         return {
             look: ", ".join(
                 text for key, text in own.items() if any(one.get(key) != text for one in every)
             )
             or "whole space"
-            for look, (own, _) in self.searches.items()
+            for look, (own, _) in self._kept.items()
         }
 
     def draw(self, ax: Axes, x: str, labelled: bool) -> None:
         for (dashes, colour), label in self._labels().items():
-            points = best_so_far(self.searches[dashes, colour][1], x)
+            points = best_so_far(self._kept[dashes, colour][1], x)
             look = {"color": colour, "linestyle": dashes, "alpha": 0.55, "linewidth": 1.4}
             ax.step(*points, where="post", label=style.plain(label, 80) * labelled, **look)
 
 
 class Views(widgets.VBox):
     def __init__(self, runner: Runner) -> None:
-        self.tabs = widgets.ToggleButtons(options=[CURVE]).add_class("evo-tabs")
+        self.tabs = widgets.ToggleButtons(options=_tabs(two_goals=False)).add_class("evo-tabs")
         self.picture = widgets.Image().add_class("evo-picture")
         self.card = widgets.HTML().add_class("evo-card")
         self.page = widgets.HTML().add_class("evo-page")
         self.scrubber = widgets.IntSlider(description="Generation shown", max=0)
-        self.play = widgets.Play(max=0, interval=600, show_repeat=False)
+        self.play = widgets.Play(max=2**31, interval=700, show_repeat=False)  # only a clock
         self.genes = [widgets.Dropdown(description=side) for side in ("Across", "Up")]
         self.seeds = widgets.Dropdown(description="Seeds", options=[5, 10, 30, 100], value=30)
+        self.seeds.add_class("evo-seeds")
         self.earlier = Earlier().add_class("evo-earlier")
         self.clear = widgets.Button(description="Clear", tooltip="Clear the earlier curves")
         self._scrubbing = row(self.play, self.scrubber, *self.genes).add_class("evo-scrubber")
         self._legend = widgets.HBox([self.earlier, self.clear])
         stage = widgets.HBox([self.picture, self.page, self.card]).add_class("evo-stage")
-        super().__init__([self.tabs, stage, self._scrubbing, self._legend, self.seeds])
-        self.links = [widgets.jslink((self.play, "value"), (self.scrubber, "value"))]
+        super().__init__([self.tabs, self._scrubbing, stage, self._legend, self.seeds])
         self.search: Any = None
         self.problem: Any = None
         self.comparison: Comparison | None = None
         self.pictured = CURVE  # the latest tab with a plot, which Python and Save refer to
         self._narrow, self._wide, self._contest = Canvas(6.4), Canvas(9.2), Canvas(9.2)
+        # A dark theme turns the other pictures over, but a map's colours must keep their meaning.
+        self._map = Canvas(9.2, ink="#808080")
         runner.watch(lambda: self.paint(fit=False), self.scrubber)
+        runner.watch(self._tick, self.play)
         runner.watch(self.paint, *self.genes)
         runner.watch(lambda: (self.earlier.clear(), self.paint()), self.clear)
+
+    def _tick(self) -> None:
+        self.scrubber.value = (self.scrubber.value + 1) % (self.scrubber.max + 1)
+        if self.scrubber.value == self.scrubber.max or self.tabs.value not in SCRUBBED:
+            self.play.playing = False
+        self.paint(fit=False)
 
     def suspend(self) -> None:
         """Until another problem is ready, the last one's picture stays, dimmed."""
         self.add_class("evo-stale")
         self.earlier.clear()
+        show(self._legend, False)
 
     def follow(
         self, problem: Problem, search: History, end: int, code: list[str], settings: dict[str, str]
@@ -117,7 +133,7 @@ class Views(widgets.VBox):
         self.earlier.shift(self.search if problem is self.problem else None, settings)
         self.problem, self.search, self._generations, self._code = problem, search, end, code
         self.comparison = None
-        self.scrubber.value = self.scrubber.max = 0
+        self.scrubber.max = 0
         names = search.space.names
         if self.genes[0].options != names:
             longest = sorted(names, key=lambda name: len(search.space.genes[name]))
@@ -126,17 +142,16 @@ class Views(widgets.VBox):
                 control.value = name
 
     def paint(self, fit: bool = True) -> None:
-        search = self.search
-        two_goals = hasattr(search.strategy, "goals") and len(default_goals(search.history)) > 1
-        names = tuple(name for name in PLOTS if name != "Two goals" or two_goals)
-        name = self.tabs.value
-        if self.tabs.options != names and (search.history or name in names):
+        search, name = self.search, self.tabs.value
+        names = _tabs(hasattr(search.strategy, "goals") and len(default_goals(search.history)) > 1)
+        if search.history and self.tabs.options != names:
             self.tabs.options = names
             self.tabs.value = name = name if name in names else CURVE
         at_end = self.scrubber.value == self.scrubber.max
-        self.play.max = self.scrubber.max = search.history[-1].generation if search.history else 0
-        if at_end:
-            self.scrubber.value = self.scrubber.max
+        with self.scrubber.hold_sync():  # or the browser would answer with the old value
+            self.scrubber.max = search.history[-1].generation if search.history else 0
+            if at_end:
+                self.scrubber.value = self.scrubber.max
 
         self.pictured = name if PLOTS[name] else self.pictured
         if name == CURVE:
@@ -148,7 +163,9 @@ class Views(widgets.VBox):
         elif name == SEEDS:
             self.picture.value = self._contest.update(self.plot())
         else:
-            self.picture.value = self._wide.draw(self.plot(), fit)
+            canvas = self._map if name in MAPS else self._wide
+            self.picture.value = canvas.draw(self.plot(), fit)
+        (self.picture.add_class if name in MAPS else self.picture.remove_class)("evo-map")
         self.remove_class("evo-stale")
         show(self.seeds, name == SEEDS)
         show(self.picture, PLOTS[name])
@@ -170,7 +187,8 @@ class Views(widgets.VBox):
         if self.pictured == SEEDS:
             if self.comparison is None:
                 return lambda ax: style.notice(style.axes(ax), "No seed has finished yet.")
-            return lambda ax: function(self.comparison, ax=ax)
+            errors = np.ravel(list(self.comparison.curves.values()))
+            return lambda ax: function(self.comparison, ax=self._scaled(ax, errors))
         options = self._options()
         if self.pictured in SCRUBBED:
             search = _until(search, self.scrubber.value)
@@ -182,17 +200,29 @@ class Views(widgets.VBox):
         if self.pictured == "Landscape":
             across, up = (control.value for control in self.genes)
             return {"x": across} if across == up else {"x": across, "y": up}
-        broods = {search.strategy.brood_size for _, search in self.earlier.searches.values()}
+        broods = {search.strategy.brood_size for search in self.earlier.searches()}
         # Generations of one child and of twenty cannot fairly share an axis.
         mixed = broods - {self.search.strategy.brood_size}
         return {"x": "trial"} if self.pictured == CURVE and mixed else {}
 
     def _curve(self, ax: Axes, labelled: bool) -> None:
         x, search = self._options().get("x", "generation"), self.search
+        errors = [trial.error for trial in search.history]
+        self._scaled(ax, np.array(errors + [one.lowest_error for one in self.earlier.searches()]))
         self.earlier.draw(ax, x, labelled)
         end = self._generations if x == "generation" else trials(search, self._generations)
         ax.update_datalim([(0, 0), (end, 0)], updatey=False)  # so that the curve grows into place
         plots.convergence(search, x, ax=ax)
+
+    def _scaled(self, ax: Axes, errors: np.ndarray) -> Axes:
+        """Use a log scale if a few bad networks would flatten the race among the good."""
+        errors = errors[np.isfinite(errors)]
+        if self.problem.trained and errors.size and 0 < errors.min() < errors.max() / 4:
+            ax.set_yscale("log")
+            ax.yaxis.set_minor_locator(NullLocator())
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+            ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
+        return ax
 
     def code(self) -> str:
         """The Python that reproduces the search so far, and the latest plot of it."""
@@ -208,13 +238,19 @@ class Views(widgets.VBox):
             objective = "evo.people_landscape()" if recorded else "objective"
             seeds, budget = self.contest()
             lines += ["strategies = [strategy, evo.RandomSearch()]"]
-            lines += [f"result = evo.compare(space, {objective}, strategies, {seeds}, {budget})"]
+            lines += [
+                f"result = evo.compare(space, {objective}, strategies, seeds={seeds}, budget={budget})"
+            ]
             arguments = ["result"]
         elif self.pictured == "Population":
             arguments += [f"generation={min(self.scrubber.value, search.generation - 1)}"]
         elif self.pictured == "Landscape" and recorded:
             arguments += ["landscape=evo.people_landscape()"]
         return "\n".join([*lines, f"evo.plots.{PLOTS[self.pictured]}({', '.join(arguments)})"])
+
+
+def _tabs(two_goals: bool) -> tuple[str, ...]:
+    return tuple(name for name in PLOTS if name != "Two goals" or two_goals)
 
 
 def trials(search: History, generations: int) -> int:
