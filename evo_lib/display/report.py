@@ -154,7 +154,7 @@ def _residuals(result: Tuned) -> str:
     truth, predicted = result.test.truth[::step], result.test.predictions[TUNED][::step]
 
     def plot(ax: Axes) -> None:
-        style.axes(ax, f"predicted {result.data.target}", "true minus predicted")
+        style.axes(ax, "predicted value", "true minus predicted")
         ax.axhline(0, color=INK, linewidth=1)
         ax.plot(predicted, truth - predicted, "o", color=style.BLUE, alpha=0.6, ms=4, mew=0)
 

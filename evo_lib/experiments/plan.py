@@ -102,7 +102,8 @@ def plan_for(data: Dataset, effort: float = 1.0) -> Plan:
         batch_size=[batch_size],
         schedule=["linear"],
     )
-    return replace(plan, space=space)
+    # Encoding and the simpler models take time for each column, which the search gives up.
+    return replace(plan, space=space, work=max(work / 2, work - 3e8 * len(encoder.columns)))
 
 
 def _sample(data: Dataset, count: int) -> Dataset:

@@ -101,8 +101,10 @@ def tune(
     started = time.monotonic()
     budget = None if budget is None else checks.whole("budget", budget, 1)
     allowed = math.inf if seconds is None else checks.number("seconds", seconds, 0)
-    size = MEMBERS if checks.flag("ensemble", ensemble) else 1
+    checks.flag("ensemble", ensemble)
     plan = plan_for(data)
+    # Members learn from all the rows, so each costs more where trials saw only a sample.
+    size = max(4, MEMBERS * len(plan.rows.train) // len(data.train)) if ensemble else 1
     metric = metrics.metric_for(data.task, metric)
     # Accuracy moves in jumps, so it favours lucky settings. The Brier score is its smooth kin.
     guide = "brier" if metric == "accuracy" else metric
@@ -139,6 +141,7 @@ def tune(
             source = f"trained on all {len(data.train):,} training rows"
         except (KeyboardInterrupt, Stopped) as stop:
             checkpoint()  # a stop that the caller asked for is not ours to swallow
+            objective.recover(search, 1)
             if not objective.finalists(search):
                 raise
             if interrupted := isinstance(stop, KeyboardInterrupt):

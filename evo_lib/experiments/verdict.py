@@ -126,10 +126,17 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     encoder, targets = Encoder.fit(data, scale=False), true_values(data, data.train)
     if data.classes and len(np.unique(targets)) < 2:
         return {}
-    inputs, questions = encoder.inputs(data.train), encoder.inputs(data.test)
+    held = np.zeros(len(targets), bool)
+    if len(targets) > MANY_ROWS:  # boosting's own split would ignore groups, and copy the rows
+        held[data.splitter.hold_out(0.1, seed)[1]] = True
+        held &= np.isin(targets, targets[~held]) | (not data.classes)
+    order, cut = np.argsort(held, kind="stable"), np.sum(~held)
+    inputs, targets = encoder.inputs(data.train)[order].astype(float), targets[order]
+    validation = {"X_val": inputs[cut:], "y_val": targets[cut:]} if held.any() else {}
 
     def predict(fitted: Any) -> np.ndarray:
         checkpoint()
+        questions = encoder.inputs(data.test).astype(float)
         if not data.classes:
             return np.asarray(fitted.predict(questions), float)
         probabilities = np.zeros((len(questions), len(data.classes)))
@@ -146,13 +153,7 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     threads = cores.available() if inputs.size > 2e6 else 1
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        if len(inputs) > MANY_ROWS:  # its own split would ignore groups and fail on a lone row
-            learnt, held = data.splitter.hold_out(0.1, seed)
-            inputs, targets = inputs[np.r_[learnt, held]], targets[np.r_[learnt, held]]
-            (x, x_held), (y, y_held) = (np.split(part, [len(learnt)]) for part in (inputs, targets))
-            boosted = predict(boosting.fit(x, y, X_val=x_held, y_val=y_held))
-        else:
-            boosted = predict(boosting.fit(inputs, targets))
+        boosted = predict(boosting.fit(inputs[:cut], targets[:cut], **validation))
         # Scaling in place saves a copy of the rows, so the linear model goes last.
         scaled = make_pipeline(StandardScaler(copy=False), linear)
         return {LINEAR: predict(scaled.fit(inputs, targets)), BOOSTING: boosted}

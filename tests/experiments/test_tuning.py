@@ -130,6 +130,14 @@ def test_an_interrupt_keeps_the_best_so_far_and_a_journal_goes_on(budget, calls,
         evo.tune(table("random"), journal=journal)
 
 
+def test_an_interrupt_keeps_the_best_of_trials_that_ran_elsewhere(calls, tmp_path):
+    data, journal = table("curved"), tmp_path / "tune.jsonl"
+    best = evo.tune(data, 4, journal=journal).search.best
+    calls.stop_at = 4
+    stopped = evo.tune(data, 8, journal=journal, workers=1)
+    assert best.params.items() <= vars(stopped.model.networks[0].settings).items()
+
+
 def test_an_interrupt_before_any_trial_is_passed_on(calls):
     calls.stop_at = 0
     with pytest.raises(KeyboardInterrupt):
@@ -210,6 +218,13 @@ AWKWARD = {
     ),
     "a lone row": lambda: evo.load(
         frame("curved", 13_000).assign(y=lambda rows: rows["y"].where(rows.index > 0, "odd")), "y"
+    ),
+    "a class that comes last": lambda: evo.load(
+        frame("curved", 13_000).assign(
+            t=np.arange(13_000), y=lambda rows: rows["y"].where(rows.t < 10_300, "new")
+        ),
+        "y",
+        time="t",
     ),
     "one test row": lambda: evo.load(frame("curved"), "y", test=frame("curved", 9)[:1]),
     "huge values": lambda: evo.load(frame("straight") * 1e25, "y"),
