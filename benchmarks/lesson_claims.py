@@ -2,13 +2,13 @@
 
     python -m benchmarks.lesson_claims [SEEDS] [LESSON ...]      such as: 10 03 04
 
-Runs each lesson's own cells, up to its exercises, with SEED = 1, 2, ... in place of 0, and tests each
-claim on the variables that they leave. Five seeds take about three minutes.
+Runs each lesson's own cells, up to its exercises, with SEED = 1, 2, ... in place of 0, and tests
+each claim on the variables that they leave. Five seeds take about three minutes.
 """
 
 import io
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -178,7 +178,7 @@ def run_lesson(number, seed):
     variables = {"__name__": "__main__"}
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "code":
-            with redirect_stdout(io.StringIO()):
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
                 exec(cell.source.replace("SEED = 0", f"SEED = {seed}"), variables)
             plt.close("all")
         elif "## Exercises" in cell.source:

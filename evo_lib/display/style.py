@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -160,13 +161,14 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
     ax.autoscale_view()
 
 
-def colour_bar(ax: Axes, image: Any, label: str) -> None:
+def colour_bar(ax: Axes, image: Any, label: str) -> Colorbar:
     """A colour bar that belongs to the Axes, so that `ax.clear()` removes it too."""
     bar = ax.inset_axes((1.02, 0, 0.03, 1))
-    ax.figure.colorbar(image, cax=bar, format="%.3g").outline.set_alpha(0)
+    scale = ax.figure.colorbar(image, cax=bar, format="%.3g")
     label_y(bar, label)
     set_ink(bar, ink(ax))
     bar.tick_params(labelsize=SMALL)
+    return scale
 
 
 def write_cells(ax: Axes, image: Any, values: Sequence[Sequence[Any]]) -> None:

@@ -73,7 +73,8 @@ def landscape_slice(
         label = f"lowest {label}"
     # The square root spends more of the colours on the low errors, which are the ones of interest.
     look: style.Look = {"norm": PowerNorm(0.5), "origin": "lower", **style.HEAT_MAP}
-    style.colour_bar(ax, ax.imshow(grid.T, style.ERROR_COLOURS, **look), label)
+    bar = style.colour_bar(ax, ax.imshow(grid.T, style.ERROR_COLOURS, **look), label)
+    bar.set_ticks(bar.norm.inverse(np.linspace(0, 1, 5)).tolist())
     for side, shown in zip("xy", [*values, [""]], strict=False):
         style.named_ticks(ax, side, shown, most=11)
     _draw_path(ax, visited, errors, cells([search.best.genome]))
@@ -84,7 +85,8 @@ def landscape_slice(
             "color": "black",
             "path_effects": HALO,
         }
-        ax.plot(*optimum.T, "o", label="true optimum", **ring)
+        aside = isinstance(source, Landscape) and source.optimum not in grid
+        ax.plot(*optimum.T, "o", label="true optimum" + " (off this slice)" * aside, **ring)
     style.legend(ax)
     return ax
 
