@@ -19,7 +19,7 @@ dependencies:
   - numpy>=2.2
   - pandas>=3
   - pillow>=11
-  - python-calamine>=0.4
+  - python-calamine>=0.12
   - scikit-learn>=1.7
   - scipy>=1.15
   - threadpoolctl>=3.5

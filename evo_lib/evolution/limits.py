@@ -3,9 +3,15 @@
 import math
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from evo_lib import checks
 from evo_lib.evolution.history import History
+
+
+def reaches(error: Any, target: float) -> Any:
+    """Whether an error, or each of an array, is that low. 1 - 0.955 is a hair above 0.045."""
+    return error <= target + 1e-9 * abs(target)
 
 
 @dataclass
@@ -41,7 +47,7 @@ class Limits:
             return "the space is used up"
         # Inside a generation, which trials have finished depends on the workers' luck.
         if search.history and search.history[-1].generation < search.generation:
-            if self.target is not None and search.lowest_error <= self.target:
+            if self.target is not None and reaches(search.lowest_error, self.target):
                 return f"the target of {self.target:g} was reached"
             if self.stall is not None and search.trials_since_best >= self.stall:
                 return f"it stalled, with no improvement in {search.trials_since_best:,} trials"

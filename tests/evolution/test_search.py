@@ -108,6 +108,11 @@ def test_stall_and_time_limits_say_why(space, bowl):
     assert "time limit" in slow.status
 
 
+def test_rounding_does_not_hide_a_target(space):
+    search = evo.Search(space, lambda params: 1 - 0.955, evo.HillClimb()).run(9, target=0.045)
+    assert len(search.history) == 1
+
+
 def test_a_stopped_search_can_go_on(space, bowl):
     search = evo.Search(space, bowl, evo.Generational())
     with pytest.raises(stopping.Stopped), stopping.stop_when(lambda: len(search.history) == 27):
