@@ -30,6 +30,7 @@ PLAIN_SIGNS = {ord("−"): "-"} | {wide: wide - 0xFEE0 for wide in range(0xFF01,
 CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 CLOCK = r"(?P<clock>(?:,? |T)\d\d?:\d\d.*)?"
+TWELVE_HOURS = re.compile(r",? (\d\d?)(:[\d:]+) ?([aApP])[mM]")
 DAY_AND_MONTH = re.compile(rf"(?!\d\.\d\d?\.\d\d$)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){CLOCK}")
 OTHER_DATE = re.compile(
     rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|(?:19|20)\d\d-(?:0\d|1[0-2])|(?:[a-z]{{3,9}}, )?"
@@ -149,6 +150,8 @@ def dates(column: pd.Series, dayfirst: bool | None = None) -> np.ndarray:
             return text if is_date(value) else None
         first, _, second, year, clock = found.groups("")
         day, month = (first, second) if (dayfirst if clue is None else clue) else (second, first)
+        if half := TWELVE_HOURS.fullmatch(clock):  # pandas reads these ten times more slowly
+            clock = f" {int(half[1]) % 12 + 12 * (half[3] in 'pP'):02}{half[2]}"
         century = "" if len(year) == 4 else "20" if int(year) < 69 else "19"
         return f"{century}{year}-{month:0>2}-{day:0>2}{clock}" if int(month) <= 12 else None
 

@@ -20,6 +20,7 @@ from evo_lib.dataset.sources import MOST_COLUMNS, open_lines
 
 FIRST_CELLS = 60_000  # a longer table is read in batches, which these cells are the guide to
 BATCH_CELLS = 15_000  # few enough to stay in the processor's cache
+AS_NAN = {spelt: "nan" for word in cells.MISSING for spelt in (word, word.upper(), word.title())}
 
 
 def read_table(
@@ -135,7 +136,7 @@ def _floats(column: tuple[Any, ...], mark: str | None) -> "array[float] | None":
             return None
         if "_" not in text and not (mark == "," and "." in text):
             plain = [cell.replace(",", ".") for cell in column] if mark == "," else column
-            return array("d", [float(cell or "nan") for cell in plain])
+            return array("d", map(float, map(AS_NAN.get, plain, plain)))
     floats = array("d", [cells.number(cell, mark or ".") for cell in column])
     unread = set(compress(column, np.isnan(floats).tolist()))
     return floats if all(cells.key(cell) in cells.MISSING for cell in unread) else None

@@ -40,7 +40,7 @@ def remarks(data: "Dataset", own_test: bool) -> Iterator[str]:
             f"is, the scores are too good: leave it out with drop=[{name!r}]."
         )
     counts = data.train[data.target].value_counts().to_dict() if data.classes else {}
-    if rare := [f"{c!r} ({counts.get(c, 0)})" for c in data.classes if counts.get(c, 0) < 10]:
+    if rare := [f"{c!r} has {counts.get(c, 0)}" for c in data.classes if counts.get(c, 0) < 10]:
         yield f"Classes with too few training rows to score well: {', '.join(rare[:10])}."
     if sample[data.target].dtype.kind in "iuf" and 2 < goal.max() + 1 <= min(20, len(goal) / 2):
         other = "regression" if data.classes else "multiclass"

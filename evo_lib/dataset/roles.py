@@ -86,8 +86,9 @@ def _guess_role(column: pd.Series, places: np.ndarray, is_first: bool) -> tuple[
             return ("ignored", "an id") if ID_NAME.search(name) else (role, "but for a few cells")
         words = np.mean([str(label).count(" ") + 1 for label in labels[:-1][:200]])
         lone = np.mean(np.bincount(codes)[codes[known]] == 1)
-        if (lone > 0.5 and levels > 5) or (REMARK_NAME.search(name) and words >= 3):
-            return "ignored", "free text" if words >= 2 else "an id: nearly every row has its own"
+        is_spread = (lone > 0.5 and levels > 5) or levels > max(30, known.sum() / 3)
+        if is_spread or (REMARK_NAME.search(name) and words >= 3):
+            return "ignored", "free text" if words >= 2 else "an id: values hardly recur"
     if ID_NAME.search(name) and levels > known.sum() / 10:
         return "ignored", "an id"
     return "category", f"the commonest {MOST_LEVELS} of {levels:,} values" * (levels > MOST_LEVELS)

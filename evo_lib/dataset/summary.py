@@ -42,7 +42,15 @@ def summary_html(data: "Dataset") -> str:
         reason = f" ({escape(data.reasons[name])})" if name in data.reasons else ""
         missing = f"{data.train[name].isna().sum():,}"
         values = _values(data.train[name], name == data.target and bool(data.classes))
-        rows.append(_row(_text(name), role + reason, missing, values, dimmed=role == "ignored"))
+        rows.append(
+            _row(
+                _text(name),
+                (role + reason).replace(" ", "&nbsp;", 2),
+                missing,
+                values,
+                dimmed=role == "ignored",
+            )
+        )
     if (rest := len(data.roles) + 1 - MOST_SHOWN) > 0:
         rows.append(_row(f"and {rest:,} more", "see <code>.roles</code>", "", ""))
     head = _row("column", "role", "missing", "values in the training rows", tag="th")

@@ -33,6 +33,7 @@ def test_roles():
         "shuffled": rng.permutation(100) + 1000,
         "customerID": rng.integers(10**6, size=100),
         "code": [f"A{n}" for n in rng.permutation(100)],
+        "tag": [f"T{n // 2}" for n in range(100)],
         "story": [f"it was case {n}" for n in range(100)],
         "same": "x",
         "empty": np.nan,
@@ -115,7 +116,7 @@ def test_a_split_by_time_tests_on_later_rows():
 def test_rare_classes_reach_training_and_missing_targets_are_reported(seed):
     data = evo.load(table(y=[*"ab" * 45, *"cdefg", *[None] * 4, "?"]), "y", seed=seed)
     assert set(data.train.y) == set(data.classes) == set("abcdefg")
-    assert noted(data, "'c' (1)")
+    assert noted(data, "'c' has 1")
     assert noted(data, "Left out 5 of 100 rows")
 
 

@@ -166,6 +166,7 @@ def test_a_stray_word_does_not_turn_the_first_row_into_a_header():
         (["Yes", "yes", " YES ", "yes.", "yes"], ["yes"] * 5),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["TRUE", "false", "?"], [True, False, None]),
+        (["3/14/2024 12:05:09 am"], [pd.Timestamp("2024-03-14 00:05:09")]),
         (["01.02.2024"], [pd.Timestamp("2024-02-01")]),
         (["3/14/2024 1:30 PM"], [pd.Timestamp("2024-03-14 13:30")]),
         (
