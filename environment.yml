@@ -19,7 +19,6 @@ dependencies:
   - numpy>=2.2
   - pandas>=3
   - pillow>=11
-  - python-calamine>=0.12
   - scikit-learn>=1.7
   - scipy>=1.15
   - threadpoolctl>=3.5
@@ -27,4 +26,5 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
+      - python-calamine>=0.12  # conda-forge's is older
       - --editable .[dev]

@@ -85,6 +85,8 @@ def load_archive(
                 # Reading an entry to its end is what makes zipfile verify its checksum.
                 arrays = {}
                 for entry in archive.infolist():
+                    if entry.compress_size > os.fstat(file.fileno()).st_size:
+                        raise zipfile.BadZipFile("an entry is longer than the file")
                     content = archive.open(entry).read(entry.file_size + 1)
                     arrays[entry.filename.removesuffix(".npy")] = np.load(io.BytesIO(content))
             header = json.loads(arrays.pop("header").tobytes())

@@ -53,10 +53,9 @@ def test_a_public_name_is_documented(name):
 
 def test_the_dependency_lists_are_in_step():
     wanted = tomllib.loads(read("pyproject.toml"))["project"]["dependencies"]
-    *conda, pip, _ = yaml.safe_load(read("environment.yml"))["dependencies"][1:]
-    assert pip == "pip"
+    _python, *conda, _pip, from_pip = yaml.safe_load(read("environment.yml"))["dependencies"]
     renamed = [line.replace("pytorch-cpu", "torch").replace("-base", "") for line in conda]
-    assert renamed == wanted
+    assert {*renamed, *from_pip["pip"]} == {*wanted, "--editable .[dev]"}
     pins = [line.split("==") for line in read("constraints.txt").splitlines() if line[0] != "#"]
     pinned = {canonicalize_name(name): version for name, version in pins}
     for requirement in map(Requirement, wanted):
