@@ -136,7 +136,7 @@ def _floats(column: tuple[Any, ...], mark: str | None) -> "array[float] | None":
             return None
         if "_" not in text and not (mark == "," and "." in text):
             plain = [cell.replace(",", ".") for cell in column] if mark == "," else column
-            return array("d", map(float, map(AS_NAN.get, plain, plain)))
+            return array("d", [float(AS_NAN.get(cell, cell)) for cell in plain])
     floats = array("d", [cells.number(cell, mark or ".") for cell in column])
     unread = set(compress(column, np.isnan(floats).tolist()))
     return floats if all(cells.key(cell) in cells.MISSING for cell in unread) else None

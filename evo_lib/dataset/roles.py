@@ -88,7 +88,7 @@ def _guess_role(column: pd.Series, places: np.ndarray, is_first: bool) -> tuple[
         lone = np.mean(np.bincount(codes)[codes[known]] == 1)
         is_spread = (lone > 0.5 and levels > 5) or levels > max(30, known.sum() / 3)
         if is_spread or (REMARK_NAME.search(name) and words >= 3):
-            return "ignored", "free text" if words >= 2 else "an id: values hardly recur"
+            return "ignored", "free text" if words >= 2 else "probably an id"
     if ID_NAME.search(name) and levels > known.sum() / 10:
         return "ignored", "an id"
     return "category", f"the commonest {MOST_LEVELS} of {levels:,} values" * (levels > MOST_LEVELS)
