@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evo_lib import checks
+from evo_lib.evolution.limits import reaches
 from evo_lib.evolution.space import Space
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.significance import holm, settled, signed_rank
@@ -62,7 +63,7 @@ class Comparison:
         target = self.target if target is None else checks.number("target", target)
         curves = np.stack(list(self.curves.values()), axis=1)
         low, median, high = _quartiles(curves[..., -1])
-        reached = (settled(curves) <= settled(target)) & np.isfinite(curves)
+        reached = reaches(curves, target) & np.isfinite(curves)
         needed = np.where(reached[..., -1], reached.argmax(-1) + 1, math.inf)
         columns = {"median_error": median, "lower_quartile": low, "upper_quartile": high}
         if self.landscape is not None:
