@@ -19,7 +19,7 @@ dependencies:
   - numpy>=2.2
   - pandas>=3
   - pillow>=11
-  - scikit-learn>=1.7
+  - scikit-learn>=1.9
   - scipy>=1.15
   - threadpoolctl>=3.5
   - pytorch-cpu>=2.6
