@@ -109,7 +109,7 @@ def tune(
     # Accuracy moves in jumps, so it favours lucky settings. The Brier score is its smooth kin.
     guide = "brier" if metric == "accuracy" else metric
     objective = KeepingObjective(plan.rows, plan.folds, guide, seed)
-    strategy = Guided(children=4 if plan.folds == 1 else 2)
+    strategy = Guided(population_size=len(plan.start), children=4 if plan.folds == 1 else 2)
     enough = max(1, cores.available() // plan.folds)
     pool = Workers(objective, enough if workers is None else workers)
     workers = pool.executor or min(pool.count, strategy.brood_size)  # other cores go to the folds
@@ -122,7 +122,7 @@ def tune(
 
         def run(budget: int | None, seconds: float | None = None) -> None:
             def show(_: object) -> None:
-                say(f"best {objective.label} {search.lowest_error:.4g}")
+                say(f"best {metrics.LABELS[guide]} {search.lowest_error:.4g}")
 
             search.run(budget, seconds=seconds, workers=workers, progress=False, callback=show)
 

@@ -11,7 +11,7 @@ from evo_lib.dataset.encoding import Encoder
 from evo_lib.dataset.table import Dataset
 from evo_lib.stopping import checkpoint
 from evo_lib.training import metrics
-from evo_lib.training.model import Model
+from evo_lib.training.model import Model, chunks
 from evo_lib.training.objectives import true_values
 
 TUNED, CONSTANT = "tuned model", "constant guess"
@@ -154,6 +154,9 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         boosted = predict(boosting.fit(inputs[:cut], targets[:cut], **validation))
-        # Scaling in place saves a copy of the rows, so the linear model goes last.
-        scaled = make_pipeline(StandardScaler(copy=False), linear)
-        return {LINEAR: predict(scaled.fit(inputs, targets)), BOOSTING: boosted}
+        # Scaling in parts and in place saves copies of the rows, so the linear model goes last.
+        scaler = StandardScaler(copy=False)
+        for part in chunks(len(inputs), encoder):
+            scaler.partial_fit(inputs[part])
+        linear.fit(scaler.transform(inputs), targets)
+        return {LINEAR: predict(make_pipeline(scaler, linear)), BOOSTING: boosted}
