@@ -1,10 +1,9 @@
 """Read a table as people save it."""
 
-from array import array
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+import io
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, compress, islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,13 @@ import pandas as pd
 
 from evo_lib import checks
 from evo_lib.dataset import cells
-from evo_lib.dataset.columns import interpret, whole_if_possible
+from evo_lib.dataset.columns import interpret
 from evo_lib.dataset.layout import Layout
+from evo_lib.dataset.long_tables import read_in_batches, read_regular
 from evo_lib.dataset.options import Options
-from evo_lib.dataset.pattern import Row
-from evo_lib.dataset.sources import MOST_COLUMNS, open_lines
+from evo_lib.dataset.sources import MOST_COLUMNS, open_lines, opener
 
-FIRST_CELLS = 60_000  # a longer table is read in batches, which these cells are the guide to
-BATCH_CELLS = 15_000  # few enough to stay in the processor's cache
-AS_NAN = {spelt: "nan" for word in cells.MISSING for spelt in (word, word.upper(), word.title())}
+FIRST_CELLS = 60_000  # a longer table is read without holding it as text, with these as the guide
 
 
 def read_table(
@@ -74,8 +71,9 @@ def read_cells(
         if source.shape[1] > MOST_COLUMNS:
             raise ValueError(f"The table has more than {MOST_COLUMNS:,} columns.")
         return source, replace(options, separator=None)
-    with open_lines(source, argument, options, notes) as (lines, separator):
-        options = replace(options, separator=separator or None)
+    open_file = opener(source, argument)
+    with open_file() as file, open_lines(file, options, notes) as (lines, separator, encoding):
+        options = replace(options, separator=separator)
         layout = Layout(lines, options)
         rows, size = layout.data(), max(FIRST_CELLS // layout.width, 30)
         first = list(islice(rows, size))
@@ -86,13 +84,16 @@ def read_cells(
         if len(first) == size:
             marks, decimal = _decimal_marks(frame, options)
             options = replace(options, decimal=decimal)
-            frame = _read_on(chain(first, rows), marks).set_axis(frame.columns, axis=1)
+            with io.TextIOWrapper(open_file(), encoding or "utf-8") as text:
+                whole = read_regular(text, layout, marks) if encoding else None
+            whole = read_in_batches(chain(first, rows), marks) if whole is None else whole
+            frame = whole.set_axis(frame.columns, axis=1)
     notes += layout.notes()
     return frame, options
 
 
 def _decimal_marks(first: pd.DataFrame, options: Options) -> tuple[list[str | None], str | None]:
-    """Each column's mark (empty if not yet known, None if it is no number), and the table's."""
+    """Each column's decimal mark, in the form that `long_tables` describes, and the table's."""
     first = first.set_axis(_unique_names(first.columns), axis=1)
     wanted = {*map(cells.name_key, options.text)}
     kept = [name for at, name in enumerate(first) if wanted & {cells.name_key(name), str(at)}]
@@ -103,43 +104,6 @@ def _decimal_marks(first: pd.DataFrame, options: Options) -> tuple[list[str | No
         else None
         for name, column in typed.items()
     ], found.decimal
-
-
-def _read_on(rows: Iterator[Row], marks: list[str | None]) -> pd.DataFrame:
-    """Keep numbers as floats and each text once, so that a long table is never held as text."""
-    stores: list[Any] = [array("d") for _ in marks]
-    seen: list[dict[Any, Any]] = [{} for _ in marks]
-    while batch := list(islice(rows, max(BATCH_CELLS // len(marks), 30))):
-        for place, column in enumerate(zip(*batch, strict=True)):
-            if floats := _floats(column, marks[place]):
-                stores[place].extend(floats)
-                continue
-            if isinstance(stores[place], array):
-                stores[place] = stores[place].tolist()
-            stores[place].extend(map(seen[place].setdefault, column, column))
-    columns = (
-        whole_if_possible(np.frombuffer(store))
-        if isinstance(store, array)
-        else pd.Series(store, dtype=object)
-        for store in stores
-    )
-    return pd.DataFrame(dict(enumerate(columns)), copy=False)
-
-
-def _floats(column: tuple[Any, ...], mark: str | None) -> "array[float] | None":
-    """The cells as floats, if each is surely a number or missing."""
-    if mark is None:
-        return None
-    with suppress(TypeError, ValueError):  # the quick way, for cells in Python's own spelling
-        text = "\n".join(column)
-        if mark == "" and ("." in text or "," in text):
-            return None
-        if "_" not in text and not (mark == "," and "." in text):
-            plain = [cell.replace(",", ".") for cell in column] if mark == "," else column
-            return array("d", [float(AS_NAN.get(cell, cell)) for cell in plain])
-    floats = array("d", [cells.number(cell, mark or ".") for cell in column])
-    unread = set(compress(column, np.isnan(floats).tolist()))
-    return floats if all(cells.key(cell) in cells.MISSING for cell in unread) else None
 
 
 def _unique_names(labels: Sequence[Any]) -> list[str]:

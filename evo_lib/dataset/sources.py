@@ -7,7 +7,7 @@ import os
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
 from itertools import chain, islice, tee
@@ -29,7 +29,8 @@ UNCUT = re.compile(r"[\t;|]|,(?! )|(?<=[\d.]) +(?=-?\d)")
 OTHER_FORMATS = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table)', re.I)
 
 
-def _open(source: Any, argument: str) -> BinaryIO:
+def opener(source: Any, argument: str) -> Callable[[], BinaryIO]:
+    """A function that opens the source afresh, once its size has been checked."""
     if hasattr(source, "read"):
         source = source.read(LARGEST_FILE + 1)
         source = source.encode() if isinstance(source, str) else source
@@ -45,30 +46,29 @@ def _open(source: Any, argument: str) -> BinaryIO:
         raise ValueError("The file is empty.")
     if size > LARGEST_FILE:
         raise ValueError(f"The file has more than {LARGEST_FILE:,} bytes. Use a sample of it.")
-    return path.open("rb") if path else io.BytesIO(source)
+    return lambda: path.open("rb") if path else io.BytesIO(source)
 
 
 @contextmanager
 def open_lines(
-    source: Any, argument: str, options: Options, notes: list[str]
-) -> Iterator[tuple[Iterator[Line], str]]:
-    """The file's rows and their separator, which is empty for a workbook."""
-    with _open(source, argument) as file:
-        is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-        file.seek(0)
-        if is_workbook:
-            rows = _sheet(file, options.sheet, notes)
-            yield islice(enumerate(rows, 1), options.skip, None), ""
-            return
-        from bs4 import UnicodeDammit
+    file: BinaryIO, options: Options, notes: list[str]
+) -> Iterator[tuple[Iterator[Line], str | None, str | None]]:
+    """The file's rows, separator and encoding. A workbook has only the first."""
+    is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    file.seek(0)
+    if is_workbook:
+        rows = _sheet(file, options.sheet, notes)
+        yield islice(enumerate(rows, 1), options.skip, None), None, None
+        return
+    from bs4 import UnicodeDammit
 
-        likely = ["utf-8", (options.earlier or options).encoding, "cp1252", "latin-1"]
-        encoding = options.encoding or (
-            UnicodeDammit(file.read(), user_encodings=[*filter(None, likely)]).original_encoding
-        )
-        file.seek(0)
-        with io.TextIOWrapper(file, encoding or "utf-8") as text:
-            yield _text_lines(text, options, notes)
+    likely = filter(None, ("utf-8", (options.earlier or options).encoding, "cp1252", "latin-1"))
+    encoding = (
+        options.encoding or UnicodeDammit(file.read(), user_encodings=[*likely]).original_encoding
+    )
+    file.seek(0)
+    with io.TextIOWrapper(file, encoding or "utf-8") as text:
+        yield *_text_lines(text, options, notes), text.encoding
 
 
 def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Iterator[Line], str]:

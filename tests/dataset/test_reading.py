@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evo_lib as evo
-from evo_lib.dataset import reading, sources
+from evo_lib.dataset import long_tables, reading, sources
 
 NAN = np.nan
 CLEAN = pd.DataFrame(
@@ -270,12 +270,36 @@ def test_a_long_table_reads_in_batches_as_it_would_at_once(monkeypatch, early, l
     text = "a;b;c\n" + f"{early};x;0,5\n" * 70 + f"{late};y;1,5\n" + f"{early};X;2\n" * 40
     at_once = read(text)
     monkeypatch.setattr(reading, "FIRST_CELLS", 1)
-    monkeypatch.setattr(reading, "BATCH_CELLS", 1)
+    monkeypatch.setattr(long_tables, "BATCH_CELLS", 1)
     in_batches = read(text)
     if at_once["a"].dtype == "str":  # numbers among words may come back in another spelling
         at_once["a"] = at_once["a"].str.replace(",", ".")
         in_batches["a"] = in_batches["a"].str.replace(",", ".")
     pd.testing.assert_frame_equal(in_batches, at_once)
+
+
+def test_a_late_doubtful_number_in_a_long_table_is_not_guessed(monkeypatch):
+    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
+    with pytest.raises(ValueError, match="may mark decimals or thousands"):
+        read("a;b\n" + "3;4\n" * 400 + "1.200;5")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("above", ["", '"A title\n"\n\na,b,c\n'])
+@pytest.mark.parametrize(
+    "late",
+    ["q,NA,1", "q,2", "q,2,3,4", ",,", "# q,1,2", "Total,9,9", '"q,1,2\n"r,1,2', " q ,1e3, 2 ", ""],
+)
+def test_a_late_odd_row_fares_the_same_in_a_long_table(monkeypatch, encoding, above, late):
+    def outcome():
+        try:
+            return cells_of(evo.read_table((above + "p,1.5,3\n" * 400 + late).encode(encoding)))
+        except ValueError as error:
+            return str(error)
+
+    at_once = outcome()
+    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
+    assert outcome() == at_once
 
 
 @pytest.mark.parametrize(
