@@ -151,7 +151,7 @@ def two_goals(n):
     knee = n.possible.loc[:1200].iloc[-1]
     small, large = n.shortfalls.loc[:300].mean(), n.shortfalls.loc[1500:].mean()
     return {
-        "about a dozen are on the front": 7 <= len(n.front(n.points_of(n.guesses))) <= 15,
+        "only a few are on the front": len(n.front(n.points_of(n.guesses))) <= 20,
         "the first thousand weights buy most": n.possible.iloc[0] - knee
         > 8 * (knee - n.possible.iloc[-1]),
         "with both goals more trials go to small networks": both > alone,

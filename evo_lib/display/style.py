@@ -48,7 +48,7 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
 def label_y(ax: Axes, label: str) -> None:
     """Wrap the label to the height of the Axes."""
     letters = max(20, int(size(ax)[1] / 5))
-    ax.set_ylabel(textwrap.fill(plain(label, 3 * letters), letters))
+    ax.set_ylabel(textwrap.fill(short(label, 3 * letters), letters).replace("$", r"\$"))
 
 
 def set_ink(ax: Axes, colour: str) -> None:
@@ -67,6 +67,11 @@ def ink(ax: Axes) -> Any:
 def guide(ax: Axes) -> Look:
     """The look of a line to measure against, such as the true optimum."""
     return {"color": ink(ax), "linestyle": ":", "linewidth": 1.2}
+
+
+def curve(colour: str) -> Look:
+    """The look of a plot's main line."""
+    return {"color": colour, "linewidth": 2, "marker": "o", "markersize": 5, "zorder": 4}
 
 
 def dots(count: int) -> Look:
@@ -143,12 +148,7 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
         return sum(group.max() * 0.5 + 3 for group in groups) + 1 <= width / SMALL
 
     columns = max(filter(fits, range(1, len(labels) + 1)), default=1)
-    spacing: Look = {
-        "handlelength": 1.8,
-        "handletextpad": 0.5,
-        "columnspacing": 1,
-        "labelspacing": 0.3,
-    }
+    spacing: Look = {"handletextpad": 0.5, "columnspacing": 0.8, "labelspacing": 0.3}
     look: Look = {"fontsize": SMALL, "labelcolor": ink(ax), "borderaxespad": 0.4}
     box = ax.legend(handles, labels, loc="upper left", ncols=columns, **spacing, **look)
     box.get_frame().set(alpha=None, facecolor=(GREY, 0.08), edgecolor=(GREY, 0.3))
@@ -181,13 +181,7 @@ def write_cells(ax: Axes, image: Any, values: Sequence[Sequence[Any]]) -> None:
     brightness = np.where(colours[..., 3], colours[..., :3] @ (0.3, 0.59, 0.11), 1)
     for (row, column), bright in np.ndenumerate(brightness):
         text, colour = plain(values[row][column], letters), "black" if bright > 0.5 else "white"
-        look: Look = {
-            "ha": "center",
-            "va": "center_baseline",
-            "size": SMALL - 1,
-            "in_layout": False,
-        }
-        ax.text(column, row, text, color=colour, **look)
+        ax.text(column, row, text, color=colour, ha="center", va="center", size=SMALL - 1)
 
 
 def notice(ax: Axes, text: str) -> Axes:

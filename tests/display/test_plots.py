@@ -157,7 +157,7 @@ def awkward_search(case, folder):
         return run(sized(lambda params: sum(params.values())), 12, space)
     if case == "hostile":
         objective = sized(lambda params: len(str(params)))
-        objective.label = HOSTILE
+        objective.label, objective.optimum = f"{HOSTILE} {'x$^$' * 20}", (0, 0)
         return run(objective, 6, evo.Space({HOSTILE: [HOSTILE, "\0\n", [1], None, "x" * 999]}))
     wild = sized(lambda params: [math.nan, 1e-9, 1e30, math.inf][params["a"] % 4])
     return {

@@ -25,12 +25,9 @@ def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
     for at, (name, (low, median, high)) in enumerate(zip(names, bands, strict=True)):
         colour, dashes = _colour(at), style.DASHES[at % len(style.DASHES)]
         ax.fill_between(trials, low, high, color=colour, alpha=0.15, linewidth=0)
-        look: style.Look = {
-            "color": colour,
-            "linestyle": dashes,
-            "marker": "o" * (len(trials) == 1),
-        }
-        ax.plot(trials, median, linewidth=2, label=style.plain(name, 45), **look)
+        marker = "o" if len(trials) == 1 else ""
+        look: style.Look = style.curve(colour) | {"linestyle": dashes, "marker": marker}
+        ax.plot(trials, median, label=style.plain(name, 45), **look)
     style.optimum_line(ax, result.optimum)
     style.whole_ticks(ax.xaxis)
     style.legend(ax, ax.lines)  # or matplotlib would leave out a name that starts with "_"

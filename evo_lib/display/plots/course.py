@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,10 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
     if not trials:
         return style.notice(ax, "No trial has been run.")
     places, errors, truth = _places(trials, x), _errors(trials), ground_truth(search)
-    optimum = getattr(truth, "optimum", None)
+    optimum = _optimum(truth)
     if search.lowest_error < math.inf:
         label = f"best so far: {_ranked(truth, search.lowest_error)}"
-        look: style.Look = {
-            "color": style.BLUE,
-            "linewidth": 2.2,
-            "zorder": 4,
-            "marker": "o",
-            "markersize": 5,
-        }
+        look = style.curve(style.BLUE)
         ax.step(*best_so_far(search, x), where="post", markevery=[-1], label=label, **look)
     style.optimum_line(ax, optimum)
     generations, spreads = _population_errors(search)
@@ -71,7 +66,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     if not generations:
         return style.notice(ax, "No generation has finished.")
     shares = [_share_differing(search.populations[generation]) for generation in generations]
-    look: style.Look = {"color": style.GREEN, "linewidth": 2, "marker": "o", "markersize": 5}
+    look = style.curve(style.GREEN)
     ax.plot(generations, shares, markevery=[-1], label="between two members", **look)
     chance = 1 - np.mean(1 / np.array(search.space.sizes))
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
@@ -93,7 +88,7 @@ def family_tree(search: History, *, ax: Axes | None = None) -> Axes:
         if trial.number in family:
             family.update(trial.parents)
     truth = ground_truth(search)
-    optimum = getattr(truth, "optimum", None)
+    optimum = _optimum(truth)
     earlier = [trial for trial in trials if trial.number <= winner.number]
     numbers = np.array([trial.number for trial in earlier])
     heights = _dots(ax, numbers, _errors(earlier), optimum, "other trials")
@@ -128,6 +123,11 @@ def ground_truth(search: History) -> Any:
     if space is search.space or space == search.space:
         return objective
     return objective.within(search.space) if isinstance(objective, Landscape) else None
+
+
+def _optimum(truth: Any) -> float | None:
+    optimum = getattr(truth, "optimum", None)  # a user's objective may mean something else by it
+    return float(optimum) if isinstance(optimum, Real) else None
 
 
 def _ranked(truth: Any, error: float) -> str:

@@ -96,14 +96,8 @@ def pareto(search: History, goals: Sequence[str] | None = None, *, ax: Axes | No
     for side, values in zip("xy", everyone.T, strict=True):
         style.log_if_wide(ax, side, values)
     ax.plot(*everyone.T, label="each trial", **style.dots(len(everyone)))
-    look: style.Look = {
-        "where": "post",
-        "color": style.BLUE,
-        "linewidth": 2,
-        "markersize": 5,
-        "zorder": 3,
-    }
-    ax.step(*np.unique(points(front), axis=0).T, "o-", label="Pareto front found", **look)
+    corners = np.unique(points(front), axis=0).T
+    ax.step(*corners, where="post", label="Pareto front found", **style.curve(style.BLUE))
     if isinstance(truth := ground_truth(search), Landscape):
         ys, xs = (truth.metrics[goal].ravel() for goal in goals)
         order = np.lexsort((ys, xs))

@@ -79,14 +79,9 @@ def landscape_slice(
         style.named_ticks(ax, side, shown, most=11)
     _draw_path(ax, visited, errors, cells([search.best.genome]))
     if optimum is not None:
-        ring: style.Look = {
-            "markersize": 16,
-            "fillstyle": "none",
-            "color": "black",
-            "path_effects": HALO,
-        }
+        ring: style.Look = {"markersize": 16, "fillstyle": "none", "path_effects": HALO}
         aside = isinstance(source, Landscape) and source.optimum not in grid
-        ax.plot(*optimum.T, "o", label="true optimum" + " (off this slice)" * aside, **ring)
+        ax.plot(*optimum.T, "ko", label="true optimum" + " (off this slice)" * aside, **ring)
     style.legend(ax)
     return ax
 
