@@ -86,7 +86,8 @@ class Lab:
     def wait_for_kernel(self):
         self.page.wait_for_function(
             """() => {
-                const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+                const context = window.jupyterapp?.shell.currentWidget?.sessionContext;
+                const kernel = context?.session?.kernel;
                 return kernel?.connectionStatus == 'connected' && kernel.status == 'idle';
             }"""
         )

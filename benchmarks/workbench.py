@@ -15,7 +15,8 @@ WATCH = """() => {
     const note = what => seen.push([what, performance.now()]);
     addEventListener('mouseup', () => note('released'), true);
     addEventListener('mousemove', event => event.buttons && note('dragged'), true);
-    document.addEventListener('load', event => event.target.matches('.evo-picture') && note('frame'), true);
+    const loaded = event => event.target.matches('.evo-picture') && note('frame');
+    document.addEventListener('load', loaded, true);
     const texts = {};
     new MutationObserver(() => {
         for (const part of ['.evo-status', '.evo-page p', '.evo-test']) {
@@ -65,14 +66,15 @@ def measure(lab):
         yield "slider released to 60 cross-validated trials", 1.5, done
         yield "slider released to the test scores", None, seconds(lab, "released", "95%")
 
-    for tab in "Microscope", "Population", "Landscape":
+    lab.press("Microscope")
+    lab.wait_for("Generation 50", ".evo-page")
+    for share in 0.1, 0.7, 0.3, 0.9, 0.5:
+        lab.drag("Generation shown", share)
+        yield "a scrub step", 0.15, seconds(lab, "dragged", r"^Generation \d")
+        lab.page.mouse.up()
+    for tab in "Population", "Diversity", "Family tree", "Importance", "Landscape":
         lab.press(tab)
-        for share in 0.1, 0.7, 0.3, 0.9, 0.5:
-            lab.page.wait_for_timeout(400)
-            lab.drag("Generation shown", share)
-            shown = r"^Generation \d" if tab == "Microscope" else "^frame$"
-            yield f"scrub step, {tab}", 0.15, seconds(lab, "dragged", shown)
-            lab.page.mouse.up()
+        yield "another tab's plot", None, seconds(lab, "released", "^frame$")
 
     lab.press("Curve")
     lab.slide("Generations", 1)
@@ -87,11 +89,11 @@ def measure(lab):
     lab.slide("Generations", 0.247)
     lab.press("Many seeds")
     lab.wait_for("Finished. Generation 50")
-    for move in range(1, 8):
+    for move in range(1, 9):
         lab.page.wait_for_timeout(400)
-        lab.slide("Mutation rate", move / 8 + 0.02)
+        lab.slide("Mutation rate" if move % 2 else "Population size", move / 40)
         waited = max(seconds(lab, "released", sign) for sign in ("^frame$", "30 of 30|Finished"))
-        yield "slider released to 30 seeds of 60 trials", 0.5, waited
+        yield "slider released to 30 seeds redrawn", 0.5, waited
 
 
 if __name__ == "__main__":

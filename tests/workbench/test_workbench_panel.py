@@ -19,7 +19,7 @@ from PIL import Image
 
 import evo_lib as evo
 from evo_lib import stopping
-from evo_lib.display.workbench import canvas, choosing, panel, problems, settings, views
+from evo_lib.display.workbench import canvas, choosing, panel, problems, settings
 
 SPACE = evo.Space(x=range(10), y=range(10), kind=["a", "b", "c"])
 HOSTILE = ["<script>alert(1)</script>", "$x^$", "=1+1"]

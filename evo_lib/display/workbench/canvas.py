@@ -25,12 +25,10 @@ class Canvas:
         self._ax = self._agg.figure.add_subplot()
         self._backdrop: tuple[Any, Any] = None, None  # what the axes said, and their pixels
 
-    def draw(self, plot: Plot, fit: bool = True) -> bytes:
-        """Draw from scratch. Fitting the margins takes as long again, so it can be left out."""
+    def draw(self, plot: Plot) -> bytes:
+        """Draw from scratch, with margins that fit the labels."""
         self._plot(plot)
-        if fit:
-            self._agg.figure.tight_layout(pad=0.4)
-        self._agg.draw()
+        self._fit()
         return self._png()
 
     def update(self, plot: Plot) -> bytes:
@@ -51,8 +49,7 @@ class Canvas:
                 artist.set_animated(True)
             self._agg.draw()
             if ax.yaxis.label.get_window_extent().x0 < 0 or ax.yaxis.offsetText.get_text():
-                self._agg.figure.tight_layout(pad=0.4)  # long numbers need wider margins
-                self._agg.draw()
+                self._fit()  # long numbers need wider margins
             self._backdrop = said, self._agg.copy_from_bbox(ax.figure.bbox)
         self._agg.restore_region(self._backdrop[1])
         for artist in sorted(moving, key=lambda artist: artist.zorder):
@@ -65,6 +62,10 @@ class Canvas:
         style.set_ink(self._ax, self._ink)
         plot(self._ax)
         return self._ax
+
+    def _fit(self) -> None:
+        self._agg.figure.tight_layout(pad=0.4)
+        self._agg.draw()
 
     def _png(self) -> bytes:
         file = io.BytesIO()

@@ -4,7 +4,7 @@ import atexit
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,8 @@ from evo_lib.dataset.table import Dataset
 from evo_lib.display import style
 from evo_lib.display.workbench.problems import TRAINERS, Problem
 from evo_lib.display.workbench.runner import Action, Runner, show
-from evo_lib.display.workbench.settings import name_of, row
-from evo_lib.evolution.space import as_space
+from evo_lib.display.workbench.settings import literal, name_of, row
+from evo_lib.evolution.space import Space, as_space
 from evo_lib.experiments.plan import plan_for
 from evo_lib.training import metrics
 
@@ -49,13 +49,14 @@ def own_problem(space: Any, objective: Any, reuse: bool) -> Problem | None:
         return None
     checks.instance("objective", objective, Callable, "a function of params")
     name = name_of(objective, "objective")
-    if space is not None:
-        source = "evo.CLASSIC_SPACE" if space is evo_lib.CLASSIC_SPACE else name_of(space, "space")
-        source = f"evo.Space({source})" if isinstance(space, Mapping) else source
-    elif isinstance(objective, TRAINERS):
+    if space is evo_lib.CLASSIC_SPACE or (space is None and isinstance(objective, TRAINERS)):
         space, source = evo_lib.CLASSIC_SPACE, "evo.CLASSIC_SPACE"
-    else:
+    elif space is None:
         space, source = getattr(objective, "space", None), f"{name}.space"
+    else:
+        held = name_of(space, "space") + ".genes" * isinstance(space, Space)
+        space = as_space(space)
+        source = f"evo.Space({literal(space.genes, held)})"
     code = [f"space, objective = {source}, {name}  # as given to the workbench"]
     return Problem(OWN, as_space(space), objective, code, reuse)
 
@@ -107,11 +108,11 @@ class Choosing(widgets.VBox):
         hint = widgets.HTML("Up to 10 MB; for more, use a path.").add_class("evo-hint")
         super().__init__([row(self.kind, self.path, self.upload, hint), self._table])
 
-        runner.watch(lambda: (self._forget(), changed()), self.kind, self.path)
-        runner.watch(lambda: (self._receive(), changed()), self.upload)
-        runner.watch(lambda: (self._correct(), changed()), self.role)
-        runner.watch(self._show_role, self.column)
-        runner.watch(changed, self.target, self.metric, *corrections[2:])
+        runner.watch([self.kind, self.path], self._forget, changed)
+        runner.watch([self.upload], self._receive, self._forget, changed)
+        runner.watch([self.column], self._show_role)
+        runner.watch([self.role], self._keep_role, changed)
+        runner.watch([self.target, self.metric, *corrections[2:]], changed)
 
     def _forget(self) -> None:
         self._roles.clear()
@@ -129,9 +130,8 @@ class Choosing(widgets.VBox):
         path.write_bytes(file.content)
         self.kind.value, self.path.value = FILE, str(path)
         self.upload.value = ()  # or the same file could not be chosen again
-        self._forget()
 
-    def _correct(self) -> None:
+    def _keep_role(self) -> None:
         self._roles[self.column.value] = self.role.value
 
     def _show_role(self) -> None:
@@ -193,11 +193,8 @@ class Choosing(widgets.VBox):
                 code = ["from evo_lib.dataset.bundled import TABLES", f"data = TABLES[{kind!r}]()"]
             table, source = pd.concat([data.train, data.test], ignore_index=True), "table"
         elif self.path.value:
-            table, source, code = (
-                evo_lib.read_table(self.path.value, **reading),
-                repr(self.path.value),
-                [],
-            )
+            table = evo_lib.read_table(self.path.value, **reading)
+            source, code = repr(self.path.value), []
         else:
             return None, []
         for control in self.target, self.column, self._options["group"], self._options["time"]:

@@ -15,7 +15,7 @@ from evo_lib import checks
 from evo_lib.display.workbench import card
 from evo_lib.display.workbench.choosing import Choosing, own_problem
 from evo_lib.display.workbench.problems import Problem
-from evo_lib.display.workbench.runner import Runner, close_all, show
+from evo_lib.display.workbench.runner import Action, Runner, close_all, show
 from evo_lib.display.workbench.saving import Saving
 from evo_lib.display.workbench.settings import Narrowing, Settings, row
 from evo_lib.display.workbench.views import SEEDS, Views
@@ -55,7 +55,7 @@ class Workbench(widgets.VBox):
         *,
         strategy: Strategy | None = None,
         generations: int | None = None,
-        seed: int = 2,  # on 0, a lucky start leaves the first curve flat
+        seed: int = 1,  # on 0, a lucky start leaves the first curve flat
         reuse: bool = True,
     ) -> None:
         own = own_problem(space, objective, checks.flag("reuse", reuse))
@@ -73,14 +73,15 @@ class Workbench(widgets.VBox):
             name: widgets.Button(description=name, tooltip=tip) for name, tip in BUTTONS.items()
         }
         self._buttons["Run"].button_style = "primary"
-        actions = self._run, partial(self._rest, "Paused"), self._step, self.stop
+        actions: list[Action] = [self._run, partial(self._rest, "Paused"), self._step, self.stop]
         for action, button in zip(actions, self._buttons.values(), strict=True):
-            runner.watch(action, button)
-        runner.watch(self._change_view, self._views.tabs, self._views.seeds)
+            runner.watch([button], action)
+        runner.watch([self._views.tabs, self._views.seeds], self._change_view)
         self._status = widgets.HTML().add_class("evo-status")
         self._title = widgets.HTML().add_class("evo-title")
         self._error = widgets.HTML().add_class("evo-error")
-        top = [row(*self._settings.sliders), widgets.HBox(list(self._buttons.values()))]
+        buttons = widgets.HBox(list(self._buttons.values()))
+        top = widgets.HBox([row(*self._settings.sliders), buttons]).add_class("evo-top")
         folds = {
             "Problem, or your own table": self._choosing,
             "Strategy and operators": self._settings,
@@ -89,19 +90,11 @@ class Workbench(widgets.VBox):
         }
         css = files(__package__).joinpath("workbench.css").read_text("utf-8")
         sheet = widgets.HTML(f"<style>{css}</style>", layout={"display": "none"})
-        parts = [
-            sheet,
-            widgets.HBox(top).add_class("evo-top"),
-            widgets.HBox([self._status, self._title]),
-        ]
-        parts += [
-            self._error,
-            self._views,
-            widgets.Accordion(list(folds.values()), titles=list(folds)),
-        ]
-        super().__init__(parts)
+        status = widgets.HBox([self._status, self._title])
+        more = widgets.Accordion(list(folds.values()), titles=list(folds))
+        super().__init__([sheet, top, status, self._error, self._views, more])
         self.add_class("evo-workbench")
-        self._problem: Problem | None = None
+        self._problem: Any = None
         self._close_with_cell()
         runner.act(self._change_problem)
 
@@ -145,7 +138,7 @@ class Workbench(widgets.VBox):
         cell = request.get("metadata", {}).get("cellId") or request.get("content", {}).get("code")
 
         def before_cell(info: Any) -> None:
-            if cell == (info.cell_id or info.raw_cell):
+            if self.comm is None or cell == (info.cell_id or info.raw_cell):
                 shell.events.unregister("pre_run_cell", before_cell)
                 self.close()
 
@@ -155,6 +148,7 @@ class Workbench(widgets.VBox):
         self._problem, self._title.value = None, ""
         self._drop_search()
         self._views.suspend()
+        self._report("Loading")
         self._problem = self._choosing.problem()
         if self._problem:
             self._title.value = escape(self._problem.title)
@@ -190,7 +184,7 @@ class Workbench(widgets.VBox):
     def _step(self) -> None:
         if self._state == "Stopped":
             self._restart(REPLAY)
-        self._go(self.search.generation, "Paused", at_once=True)
+        self._go(self.search.generation, "Paused")
 
     def _rest(self, state: str) -> None:
         with self._runner.lock:
@@ -203,14 +197,15 @@ class Workbench(widgets.VBox):
             if self._views.tabs.value == SEEDS or self._contesting:
                 self._go(self._goal, self._then)
 
-    def _go(self, goal: int, then: str, contest: bool = True, at_once: bool = False) -> None:
+    def _go(self, goal: int, then: str, contest: bool = True) -> None:
         """Take the search to the end of generation `goal`, where its state will be `then`."""
         self._goal, self._then, self._error.value = goal, then, ""
         self._contesting = contest and self._views.tabs.value == SEEDS
-        self._runner.start(partial(self._work, self._problem, self.search, at_once))
+        pace = self._pace * (then == "Finished")
+        self._runner.start(partial(self._work, self._problem, self.search, pace))
         self._report("Running" if contest else "Ending the trial under way")
 
-    def _work(self, problem: Problem, search: Search, at_once: bool) -> None:
+    def _work(self, problem: Problem, search: Search, pace: float) -> None:
         """The job on the search's thread. It paints too: another thread would be starved."""
         self._due = time.monotonic() + FRAME / 3
         if self._contesting:
@@ -223,16 +218,13 @@ class Workbench(widgets.VBox):
                 result = problem.evaluate(trial.params)
                 with self._runner.lock:
                     search.tell(trial, *result)
-            while not at_once and time.monotonic() < started + self._pace * (
-                search.generation - first
-            ):
+            while time.monotonic() < started + pace * (search.generation - first):
                 time.sleep(0.01)
                 self._frame(problem)
         self._frame(problem, now=True, last=True)
         if problem.data and search.lowest_error < math.inf:
             scores = card.test_scores(problem, search.best.params)
-            with self._runner.lock:
-                checkpoint()
+            with self._runner.screen():
                 self._views.card.value = card.winner(search) + scores
 
     def _compare(self, problem: Problem, search: Search) -> None:
@@ -240,8 +232,7 @@ class Workbench(widgets.VBox):
         due = time.monotonic() + 5 * FRAME  # a quick comparison is drawn just once
         for comparison in problem.contest(search, seeds, budget):
             if (done := len(comparison.seeds)) == seeds or time.monotonic() > due:
-                with self._runner.lock:
-                    checkpoint()
+                with self._runner.screen():
                     self._views.comparison = comparison
                     self._views.paint()
                     self._status.value = f"<b>Running.</b> {done} of {seeds} seeds."
@@ -251,17 +242,16 @@ class Workbench(widgets.VBox):
         checkpoint()
         started = time.monotonic()
         if now or started >= self._due:
-            with self._runner.lock:
-                checkpoint()
+            with self._runner.screen():
                 if not self._contesting:
                     self._views.paint()
                 self._views.card.value = card.winner(self.search) + card.test_scores(problem, None)
                 self._report(self._then if last else self._state)
             ended = time.monotonic()
-            self._due = ended + max(FRAME, 3 * (ended - started))  # a quarter of the time at most
+            self._due = ended + max(FRAME, 4 * (ended - started))  # a fifth of the time at most
 
     def _report(self, state: str) -> None:
-        self._state, words = state, "Choose below what to search."
+        self._state, words = state, "Choose a file and its target, below." * (state == "Waiting")
         if self._ready:
             search = self.search
             if state == "Paused" and search.used_up:
@@ -273,11 +263,13 @@ class Workbench(widgets.VBox):
                 words = words.replace(" so far", "")
         self._status.value = f"<b>{state}.</b> {escape(words)}"
         running = state == "Running"
-        usable = not running, running, True, state not in ("Stopped", "Waiting")
+        usable = not running, running, True, state != "Stopped"
         for button, allowed in zip(self._buttons.values(), usable, strict=True):
             button.disabled = not (allowed and self._ready)
 
     def _fail(self, error: BaseException) -> None:
+        if not hasattr(self, "search"):  # it could not even start, so the cell can show why
+            raise error
         words = "".join(traceback.format_exception_only(error)).strip()
         details = "".join(traceback.format_exception(error))
         self._error.value = (

@@ -1,5 +1,6 @@
 """What is searched, and the results that are kept so that a slider move need not repeat them."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -77,19 +78,22 @@ class Problem:
     def contest(self, search: Search, seeds: int, budget: int) -> Iterator[Comparison]:
         """The search's strategy against random search, after each further seed."""
         objective, space = self.recording() or self.objective, search.space
-        if isinstance(objective, Landscape):
+        if free := isinstance(objective, Landscape):
             objective = objective.within(space)
-        named = {type(one).__name__: one for one in (search.strategy, RandomSearch())}
+        baseline = RandomSearch()
+        named = {type(one).__name__: one for one in (search.strategy, baseline)}
         runs: dict[str, list[np.ndarray]] = {name: [] for name in named}
         genes = repr(space.describe())
         for seed in range(seeds):
             for name, strategy in named.items():
-                run = partial(compare, space, objective, {name: strategy}, [seed], budget)
-                key = genes, repr(strategy), seed, budget
+                # A longer run of the baseline begins with the shorter, so it serves many moves.
+                length = math.ceil(budget / 100) * 100 if free and strategy is baseline else budget
+                run = partial(compare, space, objective, {name: strategy}, [seed], length)
+                key = genes, repr(strategy), seed, length
                 result = self._curves.recall(key, partial(run, workers=1, progress=False))
-                runs[name].append(result.curves[name][0])
+                runs[name].append(result.curves[name][0, :budget])
             curves = {name: np.array(rows) for name, rows in runs.items()}
-            yield replace(result, curves=curves, seeds=tuple(range(seed + 1)))
+            yield replace(result, curves=curves, seeds=tuple(range(seed + 1)), budget=budget)
 
 
 def _key(params: Params) -> Hashable:

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ipywidgets import Button, Widget
@@ -23,18 +23,18 @@ class Runner:
         self._acting = threading.local()
         self._latest: threading.Thread | None = None
 
-    def watch(self, action: Action, *controls: Widget) -> None:
+    def watch(self, controls: Iterable[Widget], *actions: Action) -> None:
         for control in controls:
             if isinstance(control, Button):
-                control.on_click(lambda _: self.act(action))
+                control.on_click(lambda _: self.act(*actions))
             else:
-                control.observe(lambda _: self.act(action), "value")
+                control.observe(lambda _: self.act(*actions), "value")
 
-    def act(self, action: Action) -> None:
-        """Run the action. Controls that it sets do not set off actions of their own."""
+    def act(self, *actions: Action) -> None:
+        """Run the actions. Controls that they set do not set off actions of their own."""
         if not getattr(self._acting, "now", False):
             with self.lock:
-                self._guarded(action)
+                self._guarded(*actions)
 
     def start(self, job: Action) -> None:
         """Cancel the job under way, and run this one as soon as that has ended."""
@@ -52,17 +52,24 @@ class Runner:
     def cancel(self) -> None:
         self._latest = None
 
+    @contextmanager
+    def screen(self) -> Iterator[None]:
+        """A job's turn to change what is on screen, which a cancelled job does not get."""
+        with self.lock:
+            checkpoint()
+            yield
+
     def wait(self) -> None:
         while self._turn.locked() or ((thread := self._latest) and thread.is_alive()):
             time.sleep(0.005)
 
-    def _guarded(self, action: Action) -> None:
+    def _guarded(self, *actions: Action) -> None:
         self._acting.now = True
         try:
-            action()
+            for action in actions:
+                action()
         except (Exception, SystemExit) as error:
-            with self.lock:
-                checkpoint()
+            with self.screen():
                 self._on_error(error)
         finally:
             self._acting.now = False

@@ -31,7 +31,7 @@ class Saving(widgets.VBox):
         buttons = []
         for write, suffix in (figure, ".png"), (history, ".csv"), (model, ".npz"):
             buttons.append(widgets.Button(description=f"Save {write.__name__}"))
-            runner.watch(partial(self._save, write, suffix), buttons[-1])
+            runner.watch(buttons[-1:], partial(self._save, write, suffix))
         self.model = buttons[-1]
         super().__init__([row(self._name, *buttons), self._note])
 

@@ -1,9 +1,11 @@
 """The controls for the strategy and the space, and the Python that says what they hold."""
 
+import ast
 import dataclasses
 import inspect
 import keyword
 import sys
+from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -15,8 +17,8 @@ from evo_lib.display.workbench.runner import Action, Runner, close_all, show
 from evo_lib.evolution import strategies
 from evo_lib.evolution.space import Space
 
-STRATEGIES = ["SteadyState", "Generational", "Regularized", "HillClimb", "Guided", "NSGA2"]
-STRATEGIES.append("RandomSearch")
+EVOLVING = ["SteadyState", "Generational", "Regularized", "HillClimb", "Guided", "NSGA2"]
+STRATEGIES = [*EVOLVING, "RandomSearch"]
 MOST_GENES = 100
 
 
@@ -28,6 +30,14 @@ def name_of(value: Any, otherwise: str) -> str:
     """The notebook's variable that holds the value."""
     variables = list(vars(sys.modules["__main__"]).items())
     return next((name for name, held in variables if held is value and name[0] != "_"), otherwise)
+
+
+def literal(value: Any, otherwise: str) -> str:
+    """The value written out, if that is short and Python can read it back."""
+    with suppress(ValueError, SyntaxError):
+        if len(text := repr(value)) < 300 and ast.literal_eval(text) == value:
+            return text
+    return otherwise
 
 
 class Settings(widgets.VBox):
@@ -62,8 +72,8 @@ class Settings(widgets.VBox):
             control = getattr(self, name)
             control.max = max(control.max, value)
             control.value = value
-        runner.watch(lambda: (self._adopt(), changed()), self.kind)
-        runner.watch(changed, *self.sliders, *operators)
+        runner.watch([self.kind], self._adopt, changed)
+        runner.watch([*self.sliders, *operators], changed)
 
     def _adopt(self) -> None:
         """Set the controls to the chosen strategy's own values."""
@@ -72,7 +82,7 @@ class Settings(widgets.VBox):
         self._about.value = escape((inspect.getdoc(base) or "").partition("\n")[0])
         population = self.fields["population_size"]
         population.min = min(2, base.population_size)
-        population.max = max(50, base.population_size)
+        population.max = self.fields["elites"].max = max(50, base.population_size)
         for name, control in self.fields.items():
             value = getattr(base, name, None)
             if isinstance(control, widgets.Dropdown):
@@ -128,6 +138,8 @@ class Settings(widgets.VBox):
 class Narrowing(widgets.VBox):
     """A range for each ordered gene, and a list to pick from for each of the others."""
 
+    children: Any
+
     def __init__(self, runner: Runner, changed: Action) -> None:
         super().__init__()
         self._runner, self._changed = runner, changed
@@ -145,7 +157,7 @@ class Narrowing(widgets.VBox):
                 options = [(style.short(value), at) for at, value in enumerate(space.genes[name])]
                 control = widgets.SelectMultiple(options=options, value=list(range(size)), rows=2)
             self._genes[name] = control, widgets.HTML()
-        self._runner.watch(self._changed, *(control for control, _ in self._genes.values()))
+        self._runner.watch([control for control, _ in self._genes.values()], self._changed)
         genes = [widgets.VBox(pair[::-1]).add_class("evo-gene") for pair in self._genes.values()]
         self.children = [row(*genes)]
         for box in old:
@@ -156,19 +168,18 @@ class Narrowing(widgets.VBox):
         kept, sources = {}, []
         self.words: dict[str, str] = {}
         for name, (control, label) in self._genes.items():
-            values, picked = self._space.genes[name], sorted(control.value)
+            values, picked = self._space.genes[name], control.value
             if isinstance(control, widgets.IntRangeSlider):
-                low, high = picked
-                picked, source = list(range(low, high + 1)), f"space[{name!r}][{low}:{high + 1}]"
-                words = f"{style.short(values[low])} to {style.short(values[high])}"
+                words = " to ".join(style.short(values[at]) for at in picked)
+                picked = range(picked[0], picked[1] + 1)
             else:
-                picked = picked or list(range(len(values)))
-                source = f"[space[{name!r}][at] for at in {picked}]"
+                picked = sorted(picked) or range(len(values))
                 words = style.short(", ".join(style.short(values[at]) for at in picked), 40)
             label.value = f"<b>{escape(style.short(name))}</b>: {escape(words)}"
             if len(picked) < len(values):
                 self.words[f"gene {name}"] = f"{style.short(name)} {words}"
                 kept[name] = [values[at] for at in picked]
+                source = literal(kept[name], f"[space[{name!r}][at] for at in {picked}]")
                 argument = f"{name}={source}" if _is_name(name) else f"**{{{name!r}: {source}}}"
                 sources.append(f"space = space.narrow({argument})")
         return Space(self._space.genes | kept) if kept else self._space, sources

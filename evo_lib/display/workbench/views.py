@@ -2,7 +2,6 @@
 
 from functools import partial
 from html import escape
-from itertools import product
 from typing import Any
 
 import ipywidgets as widgets
@@ -12,8 +11,8 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from evo_lib.display import plots, style
 from evo_lib.display.microscope import describe_generation
-from evo_lib.display.plots.course import best_so_far
 from evo_lib.display.workbench.canvas import Canvas, Plot
+from evo_lib.display.workbench.earlier import Earlier
 from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.runner import Runner, show
 from evo_lib.display.workbench.settings import row
@@ -35,54 +34,6 @@ PLOTS = {
     PYTHON: "",
 }
 MAPS = "Population", "Landscape"
-SCRUBBED = MICROSCOPE, *MAPS
-COLOURS = style.GREEN, style.PINK, style.RED, style.SKY
-LOOKS = list(product(["solid", "dashed", "dotted"], COLOURS))  # in matplotlib and in CSS
-
-
-class Earlier(widgets.HTML):
-    """Earlier searches, drawn faintly behind the curve. The widget is their legend."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._kept: dict[tuple[str, str], tuple[dict[str, str], History]] = {}  # by their look
-        self._now: dict[str, str] = {}
-
-    def shift(self, old: History | None, new: dict[str, str]) -> None:
-        """Keep the old search, as one with the `new` settings takes its place."""
-        kept = {look: one for look, one in self._kept.items() if one[0] != new}
-        if old is not None and old.generation > 1 and self._now != new:
-            look = next((look for look in LOOKS if look not in kept), None) or next(iter(kept))
-            kept.pop(look, None)
-            kept[look] = self._now, old
-        self._kept, self._now = kept, new
-        self.value = "".join(
-            f'<span><i style="border-top: 2px {" ".join(look)}"></i>{escape(label)}</span>'
-            for look, label in self._labels().items()
-        )
-
-    def searches(self) -> list[History]:
-        return [search for _, search in self._kept.values()]
-
-    def clear(self) -> None:
-        self._kept, self.value = {}, ""
-
-    def _labels(self) -> dict[tuple[str, str], str]:
-        """Each search's values of the settings that are not the same for all."""
-        every = [self._now, *(settings for settings, _ in self._kept.values())]
-        return {
-            look: ", ".join(
-                text for key, text in own.items() if any(one.get(key) != text for one in every)
-            )
-            or "whole space"
-            for look, (own, _) in self._kept.items()
-        }
-
-    def draw(self, ax: Axes, x: str, labelled: bool) -> None:
-        for (dashes, colour), label in self._labels().items():
-            points = best_so_far(self._kept[dashes, colour][1], x)
-            look = {"color": colour, "linestyle": dashes, "alpha": 0.55, "linewidth": 1.4}
-            ax.step(*points, where="post", label=style.plain(label, 80) * labelled, **look)
 
 
 class Views(widgets.VBox):
@@ -95,13 +46,12 @@ class Views(widgets.VBox):
         self.play = widgets.Play(max=2**31, interval=700, show_repeat=False)  # only a clock
         self.genes = [widgets.Dropdown(description=side) for side in ("Across", "Up")]
         self.seeds = widgets.Dropdown(description="Seeds", options=[5, 10, 30, 100], value=30)
-        self.seeds.add_class("evo-seeds")
         self.earlier = Earlier().add_class("evo-earlier")
         self.clear = widgets.Button(description="Clear", tooltip="Clear the earlier curves")
-        self._scrubbing = row(self.play, self.scrubber, *self.genes).add_class("evo-scrubber")
+        options = row(self.play, self.scrubber, *self.genes, self.seeds).add_class("evo-options")
         self._legend = widgets.HBox([self.earlier, self.clear])
         stage = widgets.HBox([self.picture, self.page, self.card]).add_class("evo-stage")
-        super().__init__([self.tabs, self._scrubbing, stage, self._legend, self.seeds])
+        super().__init__([self.tabs, options, stage, self._legend])
         self.search: Any = None
         self.problem: Any = None
         self.comparison: Comparison | None = None
@@ -109,16 +59,15 @@ class Views(widgets.VBox):
         self._narrow, self._wide, self._contest = Canvas(6.4), Canvas(9.2), Canvas(9.2)
         # A dark theme turns the other pictures over, but a map's colours must keep their meaning.
         self._map = Canvas(9.2, ink="#808080")
-        runner.watch(lambda: self.paint(fit=False), self.scrubber)
-        runner.watch(self._tick, self.play)
-        runner.watch(self.paint, *self.genes)
-        runner.watch(lambda: (self.earlier.clear(), self.paint()), self.clear)
+        runner.watch([self.scrubber, *self.genes], self.paint)
+        runner.watch([self.play], self._tick, self.paint)
+        runner.watch([self.clear], self.earlier.clear, self.paint)
+        self._arrange(CURVE)
 
     def _tick(self) -> None:
         self.scrubber.value = (self.scrubber.value + 1) % (self.scrubber.max + 1)
-        if self.scrubber.value == self.scrubber.max or self.tabs.value not in SCRUBBED:
+        if self.scrubber.value == self.scrubber.max or self.tabs.value != MICROSCOPE:
             self.play.playing = False
-        self.paint(fit=False)
 
     def suspend(self) -> None:
         """Until another problem is ready, the last one's picture stays, dimmed."""
@@ -133,7 +82,7 @@ class Views(widgets.VBox):
         self.earlier.shift(self.search if problem is self.problem else None, settings)
         self.problem, self.search, self._generations, self._code = problem, search, end, code
         self.comparison = None
-        self.scrubber.max = 0
+        self.scrubber.max = 0  # so that it follows the new search
         names = search.space.names
         if self.genes[0].options != names:
             longest = sorted(names, key=lambda name: len(search.space.genes[name]))
@@ -141,17 +90,16 @@ class Views(widgets.VBox):
                 control.options = names
                 control.value = name
 
-    def paint(self, fit: bool = True) -> None:
+    def paint(self) -> None:
         search, name = self.search, self.tabs.value
         names = _tabs(hasattr(search.strategy, "goals") and len(default_goals(search.history)) > 1)
         if search.history and self.tabs.options != names:
             self.tabs.options = names
             self.tabs.value = name = name if name in names else CURVE
         at_end = self.scrubber.value == self.scrubber.max
-        with self.scrubber.hold_sync():  # or the browser would answer with the old value
-            self.scrubber.max = search.history[-1].generation if search.history else 0
-            if at_end:
-                self.scrubber.value = self.scrubber.max
+        self.scrubber.max = search.history[-1].generation if search.history else 0
+        if at_end:
+            self.scrubber.value = self.scrubber.max
 
         self.pictured = name if PLOTS[name] else self.pictured
         if name == CURVE:
@@ -164,21 +112,25 @@ class Views(widgets.VBox):
             self.picture.value = self._contest.update(self.plot())
         else:
             canvas = self._map if name in MAPS else self._wide
-            self.picture.value = canvas.draw(self.plot(), fit)
-        (self.picture.add_class if name in MAPS else self.picture.remove_class)("evo-map")
+            self.picture.value = canvas.draw(self.plot())
         self.remove_class("evo-stale")
+        self._arrange(name)
+
+    def _arrange(self, name: str) -> None:
+        (self.picture.add_class if name in MAPS else self.picture.remove_class)("evo-map")
         show(self.seeds, name == SEEDS)
         show(self.picture, PLOTS[name])
         show(self.page, not PLOTS[name])
         show(self.card, name == CURVE)
         show(self._legend, name == CURVE and self.earlier.value)
-        show(self._scrubbing, name in SCRUBBED)
+        show(self.play, name == MICROSCOPE)
+        show(self.scrubber, name == MICROSCOPE)
         for control in self.genes:
             show(control, name == "Landscape" and len(control.options) > 2)
 
     def contest(self) -> tuple[int, int]:
         """The seeds and the budget of the view of many seeds."""
-        return self.seeds.value, trials(self.search, self._generations)
+        return self.seeds.value, _trials(self.search, self._generations)
 
     def plot(self, for_print: bool = True) -> Plot:
         search, function = self.search, getattr(plots, PLOTS[self.pictured])
@@ -190,8 +142,6 @@ class Views(widgets.VBox):
             errors = np.ravel(list(self.comparison.curves.values()))
             return lambda ax: function(self.comparison, ax=self._scaled(ax, errors))
         options = self._options()
-        if self.pictured in SCRUBBED:
-            search = _until(search, self.scrubber.value)
         if self.pictured == "Landscape":
             options["landscape"] = self.problem.recording()
         return lambda ax: function(search, **options, ax=ax)
@@ -210,7 +160,7 @@ class Views(widgets.VBox):
         errors = [trial.error for trial in search.history]
         self._scaled(ax, np.array(errors + [one.lowest_error for one in self.earlier.searches()]))
         self.earlier.draw(ax, x, labelled)
-        end = self._generations if x == "generation" else trials(search, self._generations)
+        end = self._generations if x == "generation" else _trials(search, self._generations)
         ax.update_datalim([(0, 0), (end, 0)], updatey=False)  # so that the curve grows into place
         plots.convergence(search, x, ax=ax)
 
@@ -236,14 +186,10 @@ class Views(widgets.VBox):
         arguments = ["search", *(f"{key}={value!r}" for key, value in self._options().items())]
         if self.pictured == SEEDS:
             objective = "evo.people_landscape()" if recorded else "objective"
-            seeds, budget = self.contest()
+            size = "seeds={}, budget={}".format(*self.contest())
             lines += ["strategies = [strategy, evo.RandomSearch()]"]
-            lines += [
-                f"result = evo.compare(space, {objective}, strategies, seeds={seeds}, budget={budget})"
-            ]
+            lines += [f"result = evo.compare(space, {objective}, strategies, {size})"]
             arguments = ["result"]
-        elif self.pictured == "Population":
-            arguments += [f"generation={min(self.scrubber.value, search.generation - 1)}"]
         elif self.pictured == "Landscape" and recorded:
             arguments += ["landscape=evo.people_landscape()"]
         return "\n".join([*lines, f"evo.plots.{PLOTS[self.pictured]}({', '.join(arguments)})"])
@@ -253,17 +199,7 @@ def _tabs(two_goals: bool) -> tuple[str, ...]:
     return tuple(name for name in PLOTS if name != "Two goals" or two_goals)
 
 
-def trials(search: History, generations: int) -> int:
+def _trials(search: History, generations: int) -> int:
     """How many trials the search has after so many generations."""
     strategy = search.strategy
     return min(strategy.population_size + generations * strategy.brood_size, search.space.size)
-
-
-def _until(search: History, generation: int) -> History:
-    """The search as it was after a generation."""
-    past = History(search.space, search.strategy, search.seed, search.identity)
-    past.objective, past.populations = search.objective, search.populations[: generation + 1]
-    for trial in search.history:
-        if trial.generation <= generation:
-            past.keep(trial)
-    return past
