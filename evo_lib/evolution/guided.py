@@ -58,8 +58,10 @@ class Guided(Strategy):
         while True:
             pairs, donors, crossed, litter = _litter(population, search.space, rate, rng)
             genomes = list(map(tuple, litter.tolist()))
-            unseen = [*{g: at for at, g in enumerate(genomes) if g not in search.seen}.values()]
+            distinct = dict(zip(genomes, range(LITTER), strict=True))
+            unseen = [at for genome, at in distinct.items() if genome not in search.seen]
             if unseen:
+                # A large brood takes several litters, so that there is always a real choice.
                 count = min(self.brood_size, 1 + len(unseen) // 4)
                 with one_thread():
                     surrogate, weights = _surrogate(search, trials), _weights(search)

@@ -18,9 +18,11 @@ from threadpoolctl import ThreadpoolController
 from evo_lib.evolution.space import Space
 
 MOST_WAVES = 64  # columns for one unordered gene; more values than this are told apart less exactly
-BENDS = (0.3, 0.14, 0.07)  # how far a trend may bend once, twice and three times
-PESSIMISM = 1.2  # most settings are worse than those a search has chosen, by this many deviations
+STRAIGHT = 0  # in place of a wave's number
+SLOPE, BENDS = 1.15, (0.3, 0.14, 0.07)  # the heights of an ordered gene's line and waves
+PESSIMISM = 2.0  # most settings are worse than those a search has chosen, by this many deviations
 LEVEL = 0.3  # the variance of that guess
+MARGIN = 0.1  # only an improvement beyond this counts, so that trials are not spent on polishing
 NEWTON_STEPS = (0.8, 0.8, 0.6, 0.6)
 _BLAS, _BLAS_LOCK = ThreadpoolController().select(user_api="blas"), threading.RLock()
 
@@ -40,6 +42,7 @@ def warp(errors: np.ndarray) -> np.ndarray:
         scaled = errors[succeeded] / (np.abs(errors[succeeded]).max() or 1)
         gaps = scaled - scaled.min()
         if len(worse := np.sort(gaps[gaps > 0])):
+            # The scale shrinks as good trials gather, so the model zooms in with the search.
             typical = np.interp(0.42 * (len(worse) - 1), np.arange(len(worse)), worse)
             values[succeeded] = gaps / (gaps + typical)
     return (values - values.mean()) / (values.std() or 1)
@@ -55,8 +58,10 @@ class Features:
     def __init__(self, space: Space) -> None:
         columns = []
         for gene, (size, ordered) in enumerate(zip(space.sizes, space.ordered, strict=True)):
-            if ordered and size > 2:
-                columns.append((gene, 0, 1.15))
+            if size == 2:
+                columns.append((gene, STRAIGHT, math.sqrt(0.5)))
+            elif ordered and size > 2:
+                columns.append((gene, STRAIGHT, SLOPE))
                 columns += [(gene, *wave) for wave in zip(range(2, size), BENDS, strict=False)]
             else:
                 count = min(size - 1, MOST_WAVES)
@@ -64,13 +69,18 @@ class Features:
                 columns += [(gene, wave, math.sqrt(2 / (count + 1))) for wave in waves]
         genes, self.waves, self.heights = np.array(columns, float).reshape(-1, 3).T
         self.genes = genes.astype(int)
-        self.sizes = np.array(space.sizes)[self.genes]
+        self.sizes = np.array(space.sizes, float)[self.genes]
+        # Multiplying by this adds up each gene's columns. A gene with one value has none.
         self.by_gene = (self.genes[:, None] == np.unique(self.genes)).astype(float)
 
     def __call__(self, genomes: np.ndarray) -> np.ndarray:
-        positions = genomes[:, self.genes]
-        waves = np.cos((positions + 0.5) * (np.pi * self.waves / self.sizes))
-        return self.heights * np.where(self.waves, waves, 2 * positions / (self.sizes - 1) - 1)
+        rows, wavy = genomes[:, self.genes].astype(float), self.waves != STRAIGHT
+        waves = np.cos((rows[:, wavy] + 0.5) * (np.pi * self.waves / self.sizes)[wavy])
+        rows *= 2 / (self.sizes - 1)
+        rows -= 1
+        rows[:, wavy] = waves
+        rows *= self.heights
+        return rows
 
 
 class Surrogate:
@@ -91,9 +101,10 @@ class Surrogate:
         """
         genes = self.features.by_gene.shape[1]
         counts = [genes, genes, 1, 1]
-        prior = np.log(np.repeat([0.5 / genes, 3 / genes, 1.5, 0.04], counts))
+        prior = np.log(np.repeat([0.6 / genes, 2 / genes, 2, 0.03], counts))
         kinds = np.repeat(np.arange(4), counts)
-        precision = np.linalg.inv(1.1 * np.eye(len(prior)) + 0.25 * (kinds[:, None] == kinds))
+        # Weights of a kind move partly together, so that many genes can learn from few trials.
+        precision = np.linalg.inv(1.4 * np.eye(len(prior)) + 0.25 * (kinds[:, None] == kinds))
         logs = prior.copy()
         for step in NEWTON_STEPS:
             gradient, curvature = self.slopes(np.exp(logs))
@@ -144,8 +155,9 @@ class Surrogate:
         root = _inverse_root(self.covariance(weights, self.rows, self.rows) + np.diag(noise))
         explained = self.covariance(weights, rows, self.rows) @ root.T
         mean = explained @ (root @ self.values)
+        # Noise is included, because a lucky error counts as an improvement too.
         variance = signal + LEVEL + weights[-1] + rows**2 @ trend - np.vecdot(explained, explained)
-        goal = self.values.min() - 0.15
+        goal = self.values.min() - MARGIN
         chosen: list[int] = []
         while True:
             spread = daring * np.sqrt(variance.clip(1e-12))
