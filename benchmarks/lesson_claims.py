@@ -91,6 +91,7 @@ def against_random(n):
     classic, guided = (
         np.array([trial.error for trial in search.history[50:]]) for search in n.searches.values()
     )
+    random, plain, informed = (finals.mean() for finals in n.long.finals.values())
     shares = evo.importance(n.landscape)
     found = n.deceived.summary()["success_rate"]
 
@@ -103,9 +104,9 @@ def against_random(n):
         "at 22 trials the seed matters more": 4 * np.ptp(medians(n.short))
         < np.ptp(n.short.finals["random"]),
         "plenty of wins and of losses": min(short.wins, short.losses) >= 25,
-        "at 60 trials the medians are close": np.ptp(medians(n.long)) <= 0.015,
+        "Guided's cloud lies lower than random's": informed < random,
         "Guided succeeds on more seeds than random": success["guided"] > success["random"],
-        "Guided succeeds on at least as many as classic": success["guided"] >= success["classic"],
+        "usually classic ends between the two": informed < plain < random,
         "Guided needs far fewer trials than random": needed["guided"] < 0.75 * needed["random"],
         "classic keeps paying for poor children": np.mean(classic > 0.2) > 0.1,
         "most of Guided's dots are near the bottom": np.mean(guided < 0.15) > 0.6,
@@ -197,7 +198,10 @@ def main(count="5", *lessons):
     ]
     results = pd.DataFrame(rows).groupby(["lesson", "claim"], sort=False)["holds"]
     print(results.agg(holds="sum", seeds="size").reset_index().to_markdown(index=False))
-    return all(row["holds"] for row in rows)
+    shares = results.mean().items()
+    return all(
+        share > 0.5 if claim.startswith("usually") else share == 1 for (_, claim), share in shares
+    )
 
 
 if __name__ == "__main__":

@@ -178,9 +178,9 @@ def write_cells(ax: Axes, image: Any, values: Sequence[Sequence[Any]]) -> None:
     if letters < 2 or height / len(values) < SMALL or len(values) * len(values[0]) > 400:
         return
     colours = image.to_rgba(image.get_array())
-    brightness = np.where(colours[..., 3], colours[..., :3] @ (0.3, 0.59, 0.11), 1)
-    for (row, column), bright in np.ndenumerate(brightness):
-        text, colour = plain(values[row][column], letters), "black" if bright > 0.5 else "white"
+    for (row, column), bright in np.ndenumerate(colours[..., :3] @ (0.3, 0.59, 0.11)):
+        text, blank = plain(values[row][column], letters), colours[row, column, 3] == 0
+        colour = ink(ax) if blank else "black" if bright > 0.5 else "white"
         ax.text(column, row, text, color=colour, ha="center", va="center", size=SMALL - 1)
 
 
