@@ -56,6 +56,9 @@ class Journal:
         for name, value in {"strategy's code": type(strategy), **vars(strategy)}.items():
             settings |= Identity([] if value is None else value, name).parts
         settings |= Identity(start, "start").parts
+        for name, values in search.space.genes.items():
+            if any(map(callable, values)):  # the header's text for them does not show their code
+                settings |= Identity(values, f"code of gene {name!r}").parts
         header: dict[str, Any] = {
             "format": "evo_lib journal",
             "version": VERSION,

@@ -72,7 +72,8 @@ class Search(History):
             strategy = Guided()
         checks.instance("strategy", strategy, Strategy, "a strategy such as evo.SteadyState()")
         checks.flag("check_objective", check_objective)
-        super().__init__(as_space(space), strategy, checks.whole("seed", seed), Identity(objective))
+        space, seed = as_space(space), checks.whole("seed", seed)
+        super().__init__(space, strategy, seed, Identity(objective, genes=space.names))
         self.objective = objective
         self.seen: set[Genome] = set()
         self.scratch: dict[Any, Any] = {}  # for a strategy to keep what it could work out again

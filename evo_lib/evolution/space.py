@@ -39,8 +39,12 @@ class Space:
 
     def decode(self, genome: Genome) -> Params:
         """The values at the genome's positions."""
-        genes = self.genes.items()
-        return {name: values[at] for (name, values), at in zip(genes, genome, strict=True)}
+        try:
+            genes = zip(self.genes.items(), genome, strict=True)
+            return {name: values[at] for (name, values), at in genes}
+        except (TypeError, ValueError, IndexError):
+            allowed = f"a position in each of the lists, which have {self.sizes} values"
+            raise ValueError(checks.refusal("genome", allowed, genome)) from None
 
     def encode(self, params: Mapping[str, Any]) -> Genome:
         """The positions of the given values."""
@@ -53,11 +57,15 @@ class Space:
         try:
             return self._positions[name][identify(_plain(value))]
         except KeyError:
+            for at, listed in enumerate(self[name] if _is_number(value) else ()):
+                if _is_number(listed) and math.isclose(listed, value, rel_tol=1e-12):
+                    return at  # 0.3 for 0.30000000000000004, or 8.0 for 8
             allowed = f"one of {_abridged(self[name])}"
             raise ValueError(checks.refusal(name, allowed, value)) from None
 
     def sample(self, rng: np.random.Generator) -> Genome:
         """A genome drawn uniformly at random."""
+        checks.instance("rng", rng, np.random.Generator, "a generator from np.random.default_rng")
         draws = rng.random(len(self.sizes)).tolist()
         return tuple([int(draw * size) for draw, size in zip(draws, self.sizes, strict=True)])
 
@@ -116,12 +124,13 @@ def _is_number(value: Any) -> bool:
 
 
 def identify(value: Any) -> Hashable:
-    """What makes two values the same setting. True is not 1, and lists can be values."""
+    """What makes two values the same setting. Lists can be values too."""
     try:
         hash(value)
     except TypeError:
         return pickle.dumps(value)
-    return isinstance(value, bool), value if value == value else repr(value)
+    # To scikit-learn, max_features=1 is one feature and 1.0 is all of them.
+    return type(value).__name__, value if value == value else repr(value)
 
 
 def _distinct(name: str, values: Any) -> tuple[Any, ...]:

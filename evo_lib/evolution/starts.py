@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from evo_lib import checks
 from evo_lib.evolution.history import History
 from evo_lib.evolution.identity import differences
 from evo_lib.evolution.journal import Journal
-from evo_lib.evolution.space import Genome, identify
+from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
 
 
@@ -40,11 +41,10 @@ def _carried(search: History, earlier: History, check: bool) -> dict[Genome, Tri
             f"start holds the results of another objective: {changed}. To evaluate its best "
             "settings afresh, pass start=[trial.params for trial in earlier.population]."
         )
-    old, new = earlier.space.describe(), search.space.describe()
-    positions = {name: {identify(value): at for at, value in enumerate(new[name])} for name in new}
+    # Compared as described, because a journal knows a tuple or a class only by its text.
+    old, new = Space(earlier.space.describe()), Space(search.space.describe())
     carried: dict[Genome, Trial | None] = {}
     for trial in earlier.history:
-        values = {name: identify(old[name][at]) for name, at in zip(old, trial.genome, strict=True)}
-        if all(values[name] in positions[name] for name in new):
-            carried[tuple(positions[name][values[name]] for name in new)] = trial
+        with suppress(ValueError):  # one of its values is gone
+            carried[new.encode(old.decode(trial.genome))] = trial
     return carried

@@ -15,6 +15,7 @@ from concurrent.futures import (
     wait,
 )
 from contextvars import copy_context
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -39,9 +40,10 @@ class Evaluation:
         self.releases_gil = getattr(objective, "releases_gil", False)
 
     def __call__(self, params: Params) -> tuple[dict[str, Any], float]:
+        own = {name: deepcopy(x) if type(x) in (list, dict) else x for name, x in params.items()}
         started = time.perf_counter()
         try:
-            return as_metrics(self.objective(dict(params))), time.perf_counter() - started
+            return as_metrics(self.objective(own)), time.perf_counter() - started
         except Exception as error:
             error.add_note(f"The objective was called with {params}.")
             raise

@@ -47,7 +47,7 @@ def test_extreme_settings_end(kind, rate, space, bowl):
 
 @pytest.mark.parametrize("crossover", evo.operators.CROSSOVERS)
 @pytest.mark.parametrize("mutation", evo.operators.MUTATIONS)
-@pytest.mark.parametrize("genes", [{"a": range(9)}, {"a": [*range(9), 3, 3.0], "b": [0]}])
+@pytest.mark.parametrize("genes", [{"a": range(9)}, {"a": [*range(9), 3, np.int64(3)], "b": [0]}])
 def test_degenerate_genes_work_with_every_operator(crossover, mutation, genes):
     strategy = evo.SteadyState(3, crossover=crossover, mutation=mutation)
     search = evo.Search(evo.Space(genes), total, strategy).run(50)

@@ -151,7 +151,7 @@ def run_cell(source):
         ('"scale": 2', '"scale": 3', "config"),
         ("class Net", "rows[5000] = 0\nclass Net", "rows"),
         ('"y"]', '"z"]', "table"),
-        ("x * 3", "x * 4", "source of Net score"),
+        ("x * 3", "x * 4", "source of Net.score"),
         ("+ len", "- len", "source of helper"),
     ],
 )
@@ -163,6 +163,59 @@ def test_changed_code_or_data_behind_an_objective_is_refused(attach, space, old,
     with pytest.raises(ValueError, match=named):
         evo.Search(space, changed, start=earlier)
     assert len(attach(objective=changed, check_objective=False).history) == 5
+
+
+IMPORTS = """
+import argparse, dataclasses, datetime, enum, functools
+import pandas as pd, scipy.stats, torch
+from sklearn import linear_model, metrics, model_selection, pipeline
+"""
+# Each is set-up code in which VALUE changes, and the body of the objective.
+HABITS = [
+    ("config = {'k': VALUE}", "config.update(p); config['a'] = p['x']; config['k']"),
+    ("config = {'k': VALUE, 'n': 0}", "config['n'] += 1"),
+    ("config = {'inner': {'k': VALUE}}", "config['inner']['rate'] = p['x']"),
+    ("options = argparse.Namespace(k=VALUE, rate=0)", "options.rate = p['x']"),
+    ("table = pd.DataFrame({'a b': [VALUE]})", "table['z'] = table['a b'] * p['x']"),
+    ("class A:\n def setup(self, x): self.x = x\na = A(); a.setup(VALUE)", "a.x"),
+    ("class A:\n def __init__(self): self._x = k\nk = VALUE; a = A(); del k", "a._x"),
+    ("class A:\n def __getitem__(self, at): return VALUE\na = A()", "a[0]"),
+    ("class A:\n n = 0\n def go(self): self.n += VALUE\na = A()", "a.go()"),
+    ("@dataclasses.dataclass(slots=True)\nclass A:\n k: int\na = A(VALUE)", "a.k"),
+    ("class Net:\n def go(self): return VALUE\nmodels = {'n': Net}", "models['n']().go()"),
+    ("@functools.lru_cache\ndef load(): return VALUE", "load()"),
+    ("scorer = metrics.make_scorer(metrics.fbeta_score, beta=VALUE)", "scorer"),
+    ("splits = model_selection.ShuffleSplit(test_size=VALUE)", "splits"),
+    ("loss = torch.nn.HuberLoss(delta=VALUE)", "loss.eval()"),
+    ("rows = torch.utils.data.DataLoader(torch.tensor([VALUE]))", "list(rows)"),
+    ("day = datetime.date(2020, 1, VALUE)", "day"),
+    ("kind = enum.Enum('Kind', 'a b')(VALUE)", "kind"),
+    ("noise = scipy.stats.norm(VALUE)", "noise.mean()"),
+    (
+        "model = pipeline.make_pipeline(linear_model.Ridge(tol=VALUE))",
+        "model.set_params(ridge__alpha=p['x'] + 2).fit([[0], [1]], [0, 1])",
+    ),
+]
+
+
+@pytest.mark.parametrize(("set_up", "body"), HABITS)
+def test_what_the_objective_writes_hides_nothing_that_it_reads(attach, set_up, body):
+    def objective(value):
+        source = f"{IMPORTS}{set_up}\ndef objective(p):\n {body}\n return 1"
+        return run_cell(source.replace("VALUE", value))
+
+    first = objective("1")
+    attach(objective=first).run(3)
+    assert len(attach(objective=first).history) == 3
+    assert len(attach(objective=objective("1")).history) == 3
+    with pytest.raises(ValueError, match="another search's journal"):
+        attach(objective=objective("2"))
+
+
+def test_the_code_of_a_genes_values_counts(attach):
+    attach(space=evo.Space(shape=[abs, lambda x: x]), objective=len).run(2)
+    with pytest.raises(ValueError, match="gene 'shape'"):
+        attach(space=evo.Space(shape=[abs, lambda x: 2 * x]), objective=len)
 
 
 def test_comments_counters_and_logs_are_no_change(attach):

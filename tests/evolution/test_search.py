@@ -11,8 +11,8 @@ from evo_lib import progress, stopping
 
 
 def test_a_space_sorts_numbers_and_lists_each_value_once():
-    space = evo.Space(a=np.array([3, 1, 3]), b=[True, 1, None, 1.0], c=[[1], [2], [1]], genes=[0])
-    assert space.genes == {"a": (1, 3), "b": (True, 1, None), "c": ([1], [2]), "genes": (0,)}
+    space = evo.Space(a=np.array([3, 1, 3]), b=[True, 1, 1.0, 1], c=[[1], [2], [1]], genes=[0])
+    assert space.genes == {"a": (1, 3), "b": (True, 1, 1.0), "c": ([1], [2]), "genes": (0,)}
     assert space.ordered == (True, False, False, True)
     assert type(space["a"][0]) is int
     assert all(space.encode(space.decode(genome)) == genome for genome in space.genomes())
@@ -24,6 +24,17 @@ def test_a_space_sorts_numbers_and_lists_each_value_once():
 def test_a_bad_gene_is_named(values):
     with pytest.raises((TypeError, ValueError), match="'depth'"):
         evo.Space(depth=values)
+
+
+def test_a_number_is_found_despite_rounding():
+    assert evo.Space(a=np.arange(0, 1, 0.1), b=[4, 8]).encode({"a": 0.3, "b": 8.0}) == (3, 1)
+
+
+def test_an_objective_cannot_change_the_space():
+    space = evo.Space(layers=[[8], [8, 8]])
+    search = evo.Search(space, lambda params: params["layers"].pop(), evo.HillClimb()).run(2)
+    assert space["layers"] == ([8], [8, 8])
+    assert sorted(trial.params["layers"] for trial in search.history) == [[8], [8, 8]]
 
 
 def test_a_huge_space_works():
