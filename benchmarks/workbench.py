@@ -105,4 +105,4 @@ if __name__ == "__main__":
         slowest=("seconds", "max"),
         tries=("seconds", "size"),
     )
-    print(table.round(2).fillna("").to_markdown())
+    print(table.round(2).astype(object).fillna("").to_markdown())

@@ -1,4 +1,4 @@
-"""Remake workbench.png and workbench.gif from the real thing: python -m docs.images.remake"""
+"""Remake the workbench's pictures from the real thing: python -m docs.images.remake"""
 
 import io
 import tempfile
@@ -19,6 +19,12 @@ POINTER = """() => {
         dot.style.top = event.clientY + 'px';
     }, true);
 }"""
+BANNER = """panel => {
+    const banner = panel.appendChild(document.createElement('div'));
+    banner.textContent = 'Only a picture. Run the cell to bring it to life.';
+    banner.style = `position: absolute; inset: 0 0 auto; line-height: 62px; z-index: 99;
+        text-align: center; font-size: 20px; font-weight: bold; background: #fff3cdd9`;
+}"""
 
 
 class Film:
@@ -27,7 +33,7 @@ class Film:
     def __init__(self, lab):
         self.lab, self.frames, self.milliseconds = lab, [], []
         box = lab.panel.bounding_box()
-        self.clip = box | {"x": box["x"] - 6, "width": box["width"] + 12, "height": 484}
+        self.clip = box | {"x": box["x"] - 6, "width": box["width"] + 12, "height": 490}
 
     def shoot(self, hold=None):
         started = time.monotonic()
@@ -66,6 +72,9 @@ with tempfile.TemporaryDirectory() as folder, jupyter_lab(folder) as lab:
     film.follow_search()
     lab.page.mouse.move(0, 0)
     lab.page.screenshot(path=FOLDER / "workbench.png", clip=film.clip | {"height": 570})
+    lab.panel.evaluate(BANNER)
+    lab.page.screenshot(path=FOLDER / "workbench_still.png", clip=film.clip)
+    lab.panel.evaluate("panel => panel.lastChild.remove()")
     lab.press("Microscope")
     film.slide("Generation shown", 0.1, 0.12, 0.14, 0.16)
     with lab.new_picture():

@@ -213,7 +213,6 @@ def test_a_slider_cancels_the_search_under_way(start, unpainted):
         user["Population size"].value = size
     assert len(user.settle().history) == 30 + 50
     assert len(old.history) == 2
-    user.bench.close()
 
 
 def test_closing_ends_the_search_and_frees_the_widgets(unpainted):
@@ -268,6 +267,9 @@ def test_earlier_curves_are_labelled_drawn_and_cleared(start):
     legend, picture = user["evo-earlier"].value, user["evo-picture"].value
     assert "population size 10, mutation rate 0.5<" in legend
     assert "population size 4, mutation rate 0.5<" in legend
+    user.bench._views.plot()(ax := pyplot.subplots(layout="constrained")[1])
+    assert len(ax.figure.legends[0].get_texts()) == 2  # a saved figure names them too
+    pyplot.close(ax.figure)
     user.press("Clear")
     assert user["evo-earlier"].value == ""
     assert user["evo-picture"].value != picture

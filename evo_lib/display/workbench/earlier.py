@@ -53,12 +53,10 @@ class Earlier(widgets.HTML):
         }
 
     def draw(self, ax: Axes, x: str, labelled: bool) -> None:
-        for (dashes, colour), label in self._labels().items():
-            points = best_so_far(self._kept[dashes, colour][1], x)
-            look: style.Look = {
-                "color": colour,
-                "linestyle": dashes,
-                "alpha": 0.55,
-                "linewidth": 1.4,
-            }
-            ax.step(*points, where="post", label=style.plain(label, 80) * labelled, **look)
+        lines = []
+        for (dashes, colour), (_, search) in self._kept.items():
+            look: style.Look = {"color": colour, "linestyle": dashes, "linewidth": 1.4}
+            lines += ax.step(*best_so_far(search, x), where="post", alpha=0.55, **look)
+        if labelled and lines:
+            labels = [style.plain(label, 120) for label in self._labels().values()]
+            ax.figure.legend(lines, labels, loc="outside lower left", fontsize=style.SMALL)

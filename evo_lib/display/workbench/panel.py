@@ -248,7 +248,7 @@ class Workbench(widgets.VBox):
                 self._views.card.value = card.winner(self.search) + card.test_scores(problem, None)
                 self._report(self._then if last else self._state)
             ended = time.monotonic()
-            self._due = ended + max(FRAME, 4 * (ended - started))  # a fifth of the time at most
+            self._due = ended + max(FRAME, 5 * (ended - started))  # a sixth of the time at most
 
     def _report(self, state: str) -> None:
         self._state, words = state, "Choose a file and its target, below." * (state == "Waiting")
@@ -256,11 +256,11 @@ class Workbench(widgets.VBox):
             search = self.search
             if state == "Paused" and search.used_up:
                 self._state = state = "Finished"
-            words = search.status.removeprefix("Stopped after ")
+            words = search.status.removeprefix("Stopped after ").replace(" so far", "")
+            if state == "Running":  # the status's cautions are for a search at rest
+                words = words.partition(". ")[0].rstrip(".") + "."
             if search.history:
                 words = f"Generation {search.history[-1].generation:,}, {words}"
-            if state in ("Finished", "Stopped"):
-                words = words.replace(" so far", "")
         self._status.value = f"<b>{state}.</b> {escape(words)}"
         running = state == "Running"
         usable = not running, running, True, state != "Stopped"
