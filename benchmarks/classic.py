@@ -1,7 +1,6 @@
 """The 22 trainings of the classic demo's run, in four trainers. Needs `../shared/people`.
 
-Compilation is left out, for JAX and for us. To save time, scikit-learn runs a tenth of the epochs
-and its time is multiplied by ten; the others run them all.
+Compilation is left out, for JAX and for us.
 """
 
 import time
@@ -46,7 +45,7 @@ def with_scikit_learn(x, y, settings):
         alpha=0,
         batch_size=settings.batch_size,
         learning_rate_init=settings.learning_rate,
-        max_iter=settings.epochs // 10,
+        max_iter=settings.epochs,
         n_iter_no_change=settings.epochs,
         momentum=0,
         random_state=0,
@@ -124,8 +123,7 @@ def main():
     with threadpool_limits(1):
         times = {
             "torch with a DataLoader": timed(lambda: [with_data_loader(x, y, s) for s in settings]),
-            "scikit-learn MLP, extrapolated": 10
-            * timed(lambda: [with_scikit_learn(x, y, s) for s in settings]),
+            "scikit-learn MLP": timed(lambda: [with_scikit_learn(x, y, s) for s in settings]),
         }
     trainings = [compile_with_jax(x, y, s) for s in settings]
     times["JAX, jit and scan"] = timed(lambda: [train() for train in trainings], 3)

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import Generator
 
-from evo_lib import checks
 from evo_lib.evolution.space import Space
-from evo_lib.evolution.strategies import Rate, Strategy
+from evo_lib.evolution.strategies import Rate, Strategy, rate_at
 from evo_lib.evolution.surrogate import Features, Surrogate, one_thread
 from evo_lib.evolution.trial import Child, Trial
 
@@ -39,7 +38,7 @@ class Guided(Strategy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._rate(generation=1, genes=1)
+        rate_at(self.mutation_rate, generation=1, genes=1)
 
     def start(self, search: "Search", rng: Generator) -> Iterator[Child]:
         """Latin hypercubes: each gene's values are covered as evenly as the population allows."""
@@ -52,7 +51,7 @@ class Guided(Strategy):
 
     def breed(self, search: "Search", rng: Generator) -> Iterator[Child]:
         population, trials = search.population, len(search.history)
-        rate = self._rate(search.generation, len(search.space.names))
+        rate = rate_at(self.mutation_rate, search.generation, len(search.space.names))
         # Bold while little is known, and then ever more intent on the best region.
         daring = 1.05 * (25 / min(trials, 60)) ** 0.5
         while True:
@@ -78,12 +77,6 @@ class Guided(Strategy):
                     donors=tuple(donors[at].tolist()),
                     note=f"{which} most promising of {len(unseen)} new children",
                 )
-
-    def _rate(self, generation: int, genes: int) -> float:
-        rate = self.mutation_rate
-        if rate is None:
-            return 1 / genes
-        return checks.number("mutation_rate", rate(generation) if callable(rate) else rate, 0, 1)
 
 
 def _litter(

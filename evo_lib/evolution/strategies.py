@@ -24,6 +24,13 @@ NAMED: dict[str, dict[str, Any]] = {
 Rate = float | Callable[[int], float] | None
 
 
+def rate_at(rate: Rate, generation: int, genes: int) -> float:
+    """Each gene's chance to mutate in that generation."""
+    if rate is None:
+        return 1 / genes
+    return checks.number("mutation_rate", rate(generation) if callable(rate) else rate, 0, 1)
+
+
 @dataclass(frozen=True)
 class Strategy:
     """The base of every strategy. Write `breed`, and `survive` unless the best should survive.
@@ -95,14 +102,14 @@ class Genetic(Strategy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._rate(generation=1, genes=1)
+        rate_at(self.mutation_rate, generation=1, genes=1)
         for kind, named in NAMED.items():
             rules.check_operator(kind, getattr(self, kind), named)
 
     def breed(self, search: "Search", rng: Generator) -> Iterator[Child]:
         space = search.space
         select, cross, mutate = (self._operator(kind, search) for kind in NAMED)
-        rate = self._rate(search.generation, len(space.names))
+        rate = rate_at(self.mutation_rate, search.generation, len(space.names))
         lone = cross is operators.no_crossover
         while True:
             parents = select(search.population, 2 * self.brood_size, rng)
@@ -119,12 +126,6 @@ class Genetic(Strategy):
     def _operator(self, kind: str, search: "Search") -> Callable[..., Any]:
         given = getattr(self, kind)
         return rules.guarded(kind, given, search.space) if callable(given) else NAMED[kind][given]
-
-    def _rate(self, generation: int, genes: int) -> float:
-        rate = self.mutation_rate
-        if rate is None:
-            return 1 / genes
-        return checks.number("mutation_rate", rate(generation) if callable(rate) else rate, 0, 1)
 
 
 @dataclass(frozen=True)
