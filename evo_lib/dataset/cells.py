@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
@@ -165,10 +166,16 @@ def commonest(
 ) -> np.ndarray:
     """For each distinct value, the position of its label's commonest spelling; -1 if missing."""
     keys = [key(value) for value in values]
-    labels = set(keys) - missing
-    # Where case is all that tells labels apart, as with the genotypes AA, Aa and aa, it counts.
-    if match_case or (len(labels) == 1 and re.fullmatch(r"(\D)\1", min(labels))):
+    labels, counts = set(keys) - missing, np.bincount(codes, minlength=len(values))
+    # Case counts where it is no slip: in genotypes such as Aa, or if aBc and abC both recur.
+    usual = {clean(value) for value, count in zip(values, counts, strict=True) if count > 2}
+    mixed = Counter(key(t) for t in usual if t not in (t.lower(), t.upper()))
+    odd = Counter(
+        key(t) for t in usual if t not in (t.lower(), t.upper(), t.title(), t.capitalize())
+    )
+    has_genes = any(re.fullmatch(r"((\D)\2)+", k) for k in (labels if len(labels) == 1 else mixed))
+    if match_case or has_genes or max(odd.values(), default=0) > 1:
         keys = [k if k in missing else clean(value) for k, value in zip(keys, values, strict=True)]
-    by_count = np.argsort(-np.bincount(codes, minlength=len(values)), kind="stable")
+    by_count = np.argsort(-counts, kind="stable")
     best = {keys[code]: code for code in by_count[::-1].tolist()}
     return np.array([-1 if k in missing else best[k] for k in keys])

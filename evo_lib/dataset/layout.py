@@ -12,10 +12,16 @@ from evo_lib.dataset.sources import MOST_COLUMNS, Line
 
 
 class Layout:
-    """Finds the header among the first lines, then picks out the rows of data."""
+    """Finds the header among the first lines, then picks out the rows of data.
 
-    def __init__(self, lines: Iterator[Line], options: Options) -> None:
-        self.options, self.rest = options, lines
+    Rows to predict need `keep_all`, because dropping one would shift the answers for the rest.
+    """
+
+    def __init__(
+        self, lines: Iterator[Line], options: Options, target: object, keep_all: bool
+    ) -> None:
+        self.options, self.rest, self.target, self.keep_all = options, lines, target, keep_all
+        self.blank: list[Line] = []
         self.numbers: list[int] = []
         self.top: list[Row] = []
         plain: list[Row] = []  # without the comments
@@ -26,6 +32,8 @@ class Layout:
                 self.numbers.append(number)
                 self.top.append(row)
                 plain += [] if str(row[0]).startswith("# " if plain else "#") else [row]
+            elif keep_all:
+                self.blank.append((number, row))
             if len(plain) >= min(300, max(30, 10_000 // (len(row) + 1))) or len(self.top) > 2000:
                 break
         if not self.top:
@@ -51,8 +59,12 @@ class Layout:
                 full = full[full.index(place) :]
         header = self._find_header(full)
         if header is None:
-            return None, next((at for at in range(full[0]) if pattern.is_data(top[at])), full[0])
+            fits = [pattern.is_data(row) or self._must_keep(row) for row in top[: full[0]]]
+            return None, [*fits, True].index(True)
         first = header + 1
+        for place, row in enumerate(top[first : first + 2], first):
+            if '{"ImportId":' in str(row):  # Qualtrics ends its questions with such a row
+                return header, place + 1
         while first < min(header + 3, len(top) - 1) and pattern.is_units(top[first]):
             first += 1
         return header, first
@@ -80,7 +92,10 @@ class Layout:
             is_odd = len(row) != pattern.width or pattern.fit(row)[1] > 0
             if are_words and is_odd and not str(row[0]).startswith("#"):
                 return full[0] - 1
-        return full[0] if self.options.header else None
+        row = top[full[0]]
+        is_named = isinstance(self.target, str) and not pattern.fit(row)[0]
+        has_target = is_named and cells.name_key(self.target) in map(cells.name_key, row)
+        return full[0] if self.options.header or has_target else None
 
     def _complete(self, names: Row) -> Row:
         """One name for each column."""
@@ -106,11 +121,14 @@ class Layout:
         width, names, pattern = self.width, self.names, self.pattern
         probe = next((at for at, kind in enumerate(pattern.kinds) if kind != "word"), 0)
         start = zip(self.numbers[self.first :], self.top[self.first :], strict=True)
-        for number, row in chain(start, self.rest):
+        blank = [line for line in self.blank if line[0] > [0, *self.numbers][self.first]]
+        for number, row in chain(sorted([*start, *blank]), self.rest):
             if len(row) != width or row[-1] == "" or str(row[0])[:1] in "# " or row == names:
                 if is_blank(row):
-                    continue
-                if row == names or pattern.is_remark(row):
+                    if not self.keep_all or max(len(row), 1) < pattern.reach:
+                        continue
+                    row = [""] * width
+                elif row == names or (pattern.is_remark(row) and not self._must_keep(row)):
                     self.skipped.append(number)
                     continue
                 row = row if len(row) == width else self._resized(number, row)
@@ -120,9 +138,12 @@ class Layout:
             last.append((number, row))
             if len(last) > 3:
                 yield last.popleft()[1]
-        while len(last) > 1 and pattern.is_total(last[-1][1]):
+        while len(last) > 1 and not self._must_keep(row := last[-1][1]) and pattern.is_total(row):
             self.skipped.append(last.pop()[0])
         yield from (row for _, row in last)
+
+    def _must_keep(self, row: Row) -> bool:
+        return self.keep_all and len(row) >= self.pattern.reach and not self.pattern.fit(row)[1]
 
     def _resized(self, number: int, row: Row) -> Row:
         """Some programs leave off empty cells at the end; a cell lost earlier moves the rest."""

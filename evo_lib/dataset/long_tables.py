@@ -28,6 +28,8 @@ def read_regular(text: TextIO, layout: Layout, marks: list[str | None]) -> pd.Da
     decimals, separator = {*marks} - {None}, layout.options.separator
     if len(decimals) != 1 or separator in (" ", "  ") or layout.first == len(layout.top):
         return None
+    if layout.blank or (layout.keep_all and layout.width == 1):  # pandas would drop blank rows
+        return None
     for _ in islice(text, layout.numbers[layout.first] - 1):
         pass
     try:

@@ -19,11 +19,19 @@ def read_like(
     roles: Mapping[str, str],
     usual: Options,
     argument: str = "The table",
+    notes: list[str] | None = None,
 ) -> pd.DataFrame:
     """Read rows under the first table's `names`. The columns in `roles` must all be there."""
+    if isinstance(source, pd.Series):  # a model's only column, or else one row
+        source = source.to_frame() if source.name in roles else pd.DataFrame([source])
+    elif isinstance(source, Mapping):
+        is_columns = any(map(pd.api.types.is_list_like, source.values()))
+        source = pd.DataFrame(dict(source) if is_columns else [source])
+    elif isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        source = pd.DataFrame(source)
     labelled = [name for name, role in roles.items() if role == "category"]
     options = Options(missing=usual.missing, text=labelled, expected=tuple(names), earlier=usual)
-    frame, options = read_cells(source, options, [], argument)
+    frame, options = read_cells(source, options, notes, argument)
     if list(frame.columns) == list(range(frame.shape[1])):
         frame = _by_position(frame, names, target, list(roles))
     elif not (frame.columns.is_unique and set(roles) <= set(frame.columns)):

@@ -4,13 +4,14 @@ import math
 import re
 from collections import Counter
 from itertools import pairwise
-from statistics import median_high
+from statistics import fmean, median_high
 from typing import Any
 
 from evo_lib.dataset import cells
 
 Row = list[Any]
 TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\b.{0,12}")
+NAME = re.compile(r"[^\W\d](?!.*\b\d)")  # such as "x1", but not "<5" or "about 5"
 
 
 def filled(row: Row) -> list[Any]:
@@ -66,11 +67,12 @@ class Pattern:
     def is_names(self, row: Row) -> bool:
         """Names are words above numbers, or words that their column never holds again."""
         others = [other for other in self.sample if other != row]
-        again = never = new_values = 0
+        again = never = new_values = labels = 0
         for cell, kind, *column in zip(row, self.kinds, *others, strict=False):
             keys = set(map(cells.key, column))
             is_new = cells.key(cell) not in keys
             new_values += is_new and kind != "word"
+            labels += is_new and kind != kind_of(cell) == "word" and bool(NAME.match(str(cell)))
             if kind == kind_of(cell) == "word":
                 repeats = len(keys) <= len(column) / 2
                 is_like = not repeats and _outline(cell) in map(_outline, column)
@@ -78,7 +80,7 @@ class Pattern:
                 never += is_new and repeats
         fitting, odd = self.fit(row)
         if odd >= fitting:
-            return odd + never + self.only_words / 2 > again
+            return (labels > 0 and not fitting) or odd + never + self.only_words / 2 > again
         # Columns may also be named 0, 1, 2, or after years or wavelengths.
         hinted = odd + never > again and (odd > 0 or never > 1)
         rising = [self._rises(some, hinted) for some in (row, *others[:3])]
@@ -110,6 +112,7 @@ class Pattern:
     def is_units(self, row: Row) -> bool:
         fitting, odd = self.fit(row)
         is_rule = all(re.fullmatch(r"[-=:+ ]*", str(cell)) for cell in row)
+        is_rule &= set(map(kind_of, row)) != {"blank"}
         return is_rule or (not fitting and odd >= min(2, len(filled(row))) and self.is_names(row))
 
     def is_remark(self, row: Row) -> bool:
@@ -117,7 +120,8 @@ class Pattern:
         first = str(row[0]).strip()
         is_odd = self.kinds[0] != "word" or len(row) != self.width
         if first.startswith(("#", "%", "//", "```")):
-            return first.startswith("# ") or (is_odd and kind_of(first) == "word")
+            is_comment = first.startswith("# ") and (is_blank(row[1:]) or self.fit(row)[1] > 0)
+            return is_comment or (is_odd and kind_of(first) == "word")
         is_prose = (
             is_odd or first.count(" ") > 2 + 2 * self.spaces or first.count(": ") > self.spaces
         )
@@ -127,7 +131,25 @@ class Pattern:
         return is_prose and is_alone and kind_of(first) == "word"
 
     def is_total(self, row: Row) -> bool:
-        first, *rest = filled(row)
+        """Named like a total, and either unlike a record or made of sums and means."""
+        first, *rest = filled(row) or [""]
         if not TOTAL.fullmatch(cells.key(first)) or "word" in map(kind_of, rest):
             return False
-        return self.fit(row)[0] > 0 and all(first not in o for o in self.sample if o != row)
+        fitting, odd = self.fit(row)
+        if not fitting or any(first in other for other in self.sample if other != row):
+            return False
+        records = [other for other in self.sample if not TOTAL.match(cells.key(filled(other)[0]))]
+        sums = sum(_sums_up(*column) for column in zip(row, *records, strict=False))
+        return odd > 0 or len(rest) + 1 < self.usual or sums > fitting / 2
+
+
+def _sums_up(cell: Any, *column: Any) -> bool:
+    """Whether the cell could be the sum or mean of a column, of which these are the first cells."""
+    value, known = cells.number(cell), [v for v in map(cells.number, column) if abs(v) < 1e300]
+    if math.isnan(value) or not known:
+        return False
+    is_near = (
+        min(abs(value - fmean(known)), abs(value - sum(known))) <= (max(known) - min(known)) / 20
+    )
+    is_fraction = value % 1 > 0 and not any(other % 1 for other in known)
+    return is_near or is_fraction or not min(known) <= value <= max(known)

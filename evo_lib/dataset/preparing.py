@@ -1,10 +1,12 @@
 """Put the target and the other columns in their final form, and say what was left out."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evo_lib import checks
 from evo_lib.dataset import cells
 from evo_lib.dataset.columns import whole_if_possible
 from evo_lib.dataset.matching import class_positions, convert, positions, read_like
@@ -13,6 +15,8 @@ from evo_lib.dataset.reading import with_columns
 from evo_lib.dataset.roles import MOST_CLASSES, guess_task, mostly
 
 FEWEST_ROWS = 8
+YES = re.compile(r"yes|y|t|pos|positive|present|ja|oui|s[ií]|\+")
+NO = re.compile(r"(no|not|non)([ _-].*)?|n|none|neg|negative|absent|nein|-")
 
 
 class Preparer:
@@ -34,9 +38,10 @@ class Preparer:
         return rows if known.all() else rows[known]
 
     def with_target(
-        self, rows: pd.DataFrame, task: str | None, own: pd.Series | None
+        self, rows: pd.DataFrame, task: str | None, written: pd.Series, is_frame: bool
     ) -> tuple[pd.DataFrame, str]:
-        """The rows that have a target, and the task. `own` is the target in the user's frame."""
+        """The rows that have a target, and the task. `written` is the target in the source."""
+        own = written if is_frame else None
         column = rows[self.target].mask(rows[self.target].isin([np.inf, -np.inf, ""]))
         if column.dtype.kind == "M":
             raise ValueError(
@@ -57,16 +62,26 @@ class Preparer:
             spellings = cells.commonest(codes, labels, {""}, self.options.match_case)
             examples = column.iloc[np.unique(codes, return_index=True)[1]]
             column = examples.iloc[spellings[codes]]
+            self._note_merged(written[known], column)
             if not all(isinstance(label, str | int | float) for label in examples.tolist()):
                 column = column.map(str).astype(str)  # what a model's file can hold
         if column.nunique() < 2:
             raise ValueError(f"The target {self.target!r} has only one value: nothing to predict.")
         return with_columns(rows, {self.target: column}), task
 
+    def _note_merged(self, written: pd.Series, column: pd.Series) -> None:
+        before, after = ({*map(cells.clean, cells.distinct(c)[1])} for c in (written, column))
+        kept = {label.casefold(): label for label in after}
+        lost = [label for label in sorted(before - after) if label.casefold() in kept]
+        if merged := ", ".join(f"{label!r} as {kept[label.casefold()]!r}" for label in lost[:10]):
+            self.notes.append(f"Read the label {merged}. To keep them apart, pass match_case=True.")
+
     def with_time(self, rows: pd.DataFrame, time: str) -> pd.DataFrame:
         role = "date" if rows[time].dtype.kind == "M" else mostly(rows[time]) or "number"
-        values = convert(rows[time], role, self.options)[0]
+        values, unread = convert(rows[time], role, self.options)
         what = f"a date or number in time={time!r}"
+        if unread:
+            what += f" (written like 2010-01-31, 2010-01 or 1990.25, and not like {unread[0]!r})"
         return self._keep(with_columns(rows, {time: values}), pd.notna(values), what)
 
     def classes(self, rows: pd.DataFrame, task: str) -> tuple[Any, ...]:
@@ -83,13 +98,34 @@ class Preparer:
         labels.sort(key=lambda label: (cells.key(label), str(label)))
         return tuple(sorted(labels, key=lambda label: np.nan_to_num(cells.number(label))))
 
+    def positive_last(
+        self, classes: tuple[Any, ...], train: pd.Series, positive: Any
+    ) -> tuple[Any, ...]:
+        """Put last the class that was asked for, or that means yes, or that is clearly rarer."""
+        if positive is not None:
+            if len(classes) != 2:
+                raise ValueError("positive must be left out, unless the target has two classes.")
+            place = positions(pd.Series([str(positive)]), classes, self.options)[0]
+            if place < 0:
+                raise ValueError(checks.refusal("positive", f"one of {list(classes)}", positive))
+            return classes if place else classes[::-1]
+        keys = [cells.key(label) for label in classes]
+        if len(keys) != 2 or not np.isnan([*map(cells.number, keys)]).any():
+            return classes
+        first, second = (bool(YES.fullmatch(key)) - bool(NO.fullmatch(key)) for key in keys)
+        is_first = first > second if first != second else train.eq(classes[0]).mean() < 0.4
+        return classes[::-1] if is_first else classes
+
     def own_test(
         self, source: Any, train: pd.DataFrame, roles: dict[str, str], classes: tuple[Any, ...]
     ) -> pd.DataFrame:
         """The user's own test rows, spelt as the training rows are."""
         target, names = self.target, list(train.columns)
         needed = roles | {target: "category" if classes else "number"}
-        test = read_like(source, names, target, needed, self.options, "test").reindex(columns=names)
+        notes: list[str] = []
+        test = read_like(source, names, target, needed, self.options, "test", notes)
+        self.notes += [f"In the test table: {note}" for note in notes if ": line " in note]
+        test = test.reindex(columns=names)
         for name in [name for name, role in roles.items() if role == "category"]:
             levels = cells.distinct(train[name])[1][:-1]
             found = positions(test[name], levels, self.options)

@@ -15,7 +15,7 @@ from evo_lib.dataset.columns import interpret
 from evo_lib.dataset.layout import Layout
 from evo_lib.dataset.long_tables import read_in_batches, read_regular
 from evo_lib.dataset.options import Options
-from evo_lib.dataset.sources import MOST_COLUMNS, open_lines, opener
+from evo_lib.dataset.sources import MOST_COLUMNS, open_lines, opener, refuse_sheet
 
 FIRST_CELLS = 60_000  # a longer table is read without holding it as text, with these as the guide
 
@@ -62,19 +62,28 @@ def read_table(
 
 
 def read_cells(
-    source: Any, options: Options, notes: list[str], argument: str = "source"
+    source: Any,
+    options: Options,
+    notes: list[str] | None,
+    argument: str = "source",
+    target: Any = None,
 ) -> tuple[pd.DataFrame, Options]:
-    """The cells as written, and the options as found. With no header, the names are numbers."""
+    """The cells as written, and the options as found. With no header, the names are numbers.
+
+    Without `notes` to tell of it, no row that could be a record is passed over.
+    """
+    keep_all, notes = notes is None, [] if notes is None else notes
     if isinstance(source, np.ndarray) and source.ndim == 2:
         source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
         if source.shape[1] > MOST_COLUMNS:
             raise ValueError(f"The table has more than {MOST_COLUMNS:,} columns.")
+        refuse_sheet(options)
         return source, replace(options, separator=None)
     open_file = opener(source, argument)
     with open_file() as file, open_lines(file, options, notes) as (lines, separator, encoding):
         options = replace(options, separator=separator)
-        layout = Layout(lines, options)
+        layout = Layout(lines, options, target, keep_all)
         rows, size = layout.data(), max(FIRST_CELLS // layout.width, 30)
         first = list(islice(rows, size))
         if not first:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evo_lib.dataset import cells
+from evo_lib.dataset.matching import convert
 from evo_lib.dataset.roles import MOST_LEVELS
 from evo_lib.dataset.splits import digest_rows
 
@@ -46,7 +47,15 @@ def remarks(data: "Dataset", own_test: bool) -> Iterator[str]:
         other = "regression" if data.classes else "multiclass"
         yield f"The target has few different numbers, so task={other!r} is also possible."
     if data.time:
-        yield f"Every split tests on later rows, by {data.time!r}."
+        past = data.train[data.time].to_numpy()
+        role = "date" if past.dtype.kind == "M" else "number"
+        early = np.sum(~(convert(data.test[data.time], role, data.options)[0] > past.max()))
+        yield f"Every {'fold' if early else 'split'} tests on later rows, by {data.time!r}."
+        if early:
+            yield (
+                f"But {early:,} of your {len(data.test):,} test rows are not dated after the "
+                "training rows: the score may flatter."
+            )
     elif copies := len(data.train) - len(pd.unique(data.splitter.units)):
         what = repr(data.group) if data.group else f"inputs ({copies:,} repeated in training)"
         yield f"Rows with identical {what} stay on one side of every split."

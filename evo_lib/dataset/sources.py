@@ -25,6 +25,7 @@ MOST_COLUMNS = 10_000
 # On equal evidence the first wins. Two spaces stand for the gaps between aligned columns.
 SEPARATORS = ("\t", "|", ";", ",", " ", "  ")
 QUOTED = re.compile(r'(?<![^\s,;|:])"[^"]*(?:""[^"]*)*"(?![^\s,;|:])')
+SINGLE_QUOTED = re.compile(r"(?:^|(?<=[,;|\t])) ?'(?:[^'\n\\]|''|\\.)*'(?=[,;|\t]|$)", re.M)
 UNCUT = re.compile(r"[\t;|]|,(?! )|(?<=[\d.]) +(?=-?\d)")
 OTHER_FORMATS = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table)', re.I)
 
@@ -53,7 +54,7 @@ def opener(source: Any, argument: str) -> Callable[[], BinaryIO]:
 def open_lines(
     file: BinaryIO, options: Options, notes: list[str]
 ) -> Iterator[tuple[Iterator[Line], str | None, str | None]]:
-    """The file's rows, separator and encoding. A workbook has only the first."""
+    """The file's rows, its separator if it is text, and its encoding if it is plain CSV."""
     is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
     file.seek(0)
     if is_workbook:
@@ -62,16 +63,24 @@ def open_lines(
         return
     from bs4 import UnicodeDammit
 
+    refuse_sheet(options)
     likely = filter(None, ("utf-8", (options.earlier or options).encoding, "cp1252", "latin-1"))
     encoding = (
         options.encoding or UnicodeDammit(file.read(), user_encodings=[*likely]).original_encoding
     )
     file.seek(0)
     with io.TextIOWrapper(file, encoding or "utf-8") as text:
-        yield *_text_lines(text, options, notes), text.encoding
+        yield _text_lines(text, options, notes)
 
 
-def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Iterator[Line], str]:
+def refuse_sheet(options: Options) -> None:
+    if options.sheet is not None:
+        raise ValueError(checks.refusal("sheet", "left out, as this is no workbook", options.sheet))
+
+
+def _text_lines(
+    text: TextIO, options: Options, notes: list[str]
+) -> tuple[Iterator[Line], str, str | None]:
     encoding = text.encoding
     try:
         start = [line.lstrip("\ufeff") for line in islice(text, options.skip, options.skip + 1)]
@@ -84,19 +93,42 @@ def _text_lines(text: TextIO, options: Options, notes: list[str]) -> tuple[Itera
             "encoding=, or read it with pandas and pass the DataFrame."
         )
     marks = filter(None, (*SEPARATORS, (options.earlier or options).separator))
-    sample = [line for line in QUOTED.sub("text", whole).split("\n") if line.strip()]
+    bare = SINGLE_QUOTED.sub("text", whole)
+    is_single = bare != whole and not re.search(r"""(^|[,;|\t]) *['"]""", bare, re.M)
+    quote, bare = ("'", bare) if is_single else ('"', QUOTED.sub("text", whole))
+    sample = [line for line in bare.split("\n") if line.strip()]
     sample = [line for line in sample if not line.startswith("#")][:300] or sample[:300]
     separator = options.separator or max(marks, key=lambda mark: _merit(sample, mark))
     notes.append(f"Read as {encoding} text with separator={separator!r}.")
-    return _split(chain(start, text), separator, options.skip), separator
+    parse = partial(
+        csv.reader, delimiter=separator.replace("  ", "\t"), quotechar=quote, skipinitialspace=True
+    )
+    is_escaped = separator != "\\" and any("\\" + mark in whole for mark in (quote, separator))
+    if is_escaped and _faults(parse, start, "\\") < _faults(parse, start, None):
+        raise ValueError(
+            "The file escapes quotes or separators with a backslash. Pass the DataFrame from "
+            f"pandas.read_csv(file, sep={separator!r}, quotechar={quote!r}, escapechar='\\\\')."
+        )
+    lines = _split(chain(start, text), separator, options.skip, parse)
+    return lines, separator, None if is_single else encoding
 
 
-def _split(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Line]:
+def _faults(parse: Callable[..., Any], lines: list[str], escape: str | None) -> float:
+    """How many rows are not of the usual width, or infinity if the quotes make no sense."""
+    try:
+        widths = Counter(map(len, parse(lines, escapechar=escape, strict=True)))
+    except csv.Error:
+        return math.inf
+    return widths.total() - max(widths.values())
+
+
+def _split(
+    lines: Iterable[str], separator: str, skipped: int, parse: Callable[..., Any]
+) -> Iterator[Line]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
     elif separator == "  ":
         lines = (re.sub(r"\s{2,}", "\t", line.strip()) + "\n" for line in lines)
-    parse = partial(csv.reader, delimiter=separator.replace("  ", "\t"), skipinitialspace=True)
     lines, again = tee(lines)
     reader, line = parse(lines), 1
     try:

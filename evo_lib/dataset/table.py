@@ -65,6 +65,8 @@ class Dataset:
     def _hash(self, rows: pd.DataFrame) -> str:
         used = [self.target, *self.features, *filter(None, (self.group, self.time))]
         use = ascii([used, [self.roles[name] for name in self.features], self.task, not self.time])
+        if self.task == "binary" and str(self.classes[0]) > str(self.classes[1]):
+            use += "the other class is positive"
         return hashlib.sha256(use.encode() + digest_rows(rows, used).tobytes()).hexdigest()[:16]
 
     @cached_property
@@ -82,8 +84,9 @@ class Dataset:
         return self.splitter.folds(count, seed)
 
     def __repr__(self) -> str:
+        task = f"binary, positive class {self.classes[1]!r}" if self.task == "binary" else self.task
         return (
-            f"{self.name}: predict {self.target!r} ({self.task}) from {len(self.features):,} of "
+            f"{self.name}: predict {self.target!r} ({task}) from {len(self.features):,} of "
             f"{len(self.roles):,} columns, with {len(self.train):,} training and "
             f"{len(self.test):,} test rows."
         )
@@ -99,6 +102,7 @@ def load(
     test: Any = None,
     drop: Column | Sequence[Column] = (),
     task: str | None = None,
+    positive: Any = None,
     seed: int = 0,
     roles: Mapping[Any, str] | None = None,
     group: Column | None = None,
@@ -116,6 +120,8 @@ def load(
     - drop: columns to leave out. Row ids, free text and constants are left out anyway.
     - roles: {column: "number", "category", "date" or "ignored"}, to overrule a guess.
     - task: "binary", "multiclass" or "regression", to overrule the guess.
+    - positive: of two classes, the one that F1, precision and recall are about. By default it is
+      the one that means yes, or the larger number, or else the clearly rarer one.
     - group: a column, such as a patient, whose rows must stay on one side of every split.
     - time: a column that orders the rows, so that every split tests on later ones.
     - name: what to call the table; by default its file's name.
@@ -130,7 +136,7 @@ def load(
     if group is not None and time is not None:
         raise ValueError("Split by group or by time, not by both.")
 
-    written, options = read_cells(source, options, notes)
+    written, options = read_cells(source, options, notes, target=target)
     written = name_columns(written, notes)
     names = list(written.columns)
     if len(names) < 2 or len(written) < FEWEST_ROWS:
@@ -154,9 +160,9 @@ def load(
     unread += [find_column("text", column, names) for column in options.text]
     rows, options = interpret(written, replace(options, text=unread))
     preparer = Preparer(target, options, notes)
-    own_labels = written[target] if isinstance(source, pd.DataFrame) else None
+    labels = written[target].copy()
     del written  # or a long table would be held twice
-    rows, task = preparer.with_target(rows, task, own_labels)
+    rows, task = preparer.with_target(rows, task, labels, isinstance(source, pd.DataFrame))
     rows = rows if time is None else preparer.with_time(rows, time)
     classes, places = preparer.classes(rows, task), np.arange(len(rows))
 
@@ -168,6 +174,7 @@ def load(
         tested, index, columns = rows.iloc[held], rows.index[places], dict(rows.items())
         del rows  # each column is let go as soon as its training part is taken
         rows = pd.DataFrame({n: columns.pop(n).array[places] for n in names}, index, copy=False)
+    classes = preparer.positive_last(classes, rows[target], positive)
     found, reasons = guess_roles(rows, places, target, fixed)
     used = {column: found[column] for column in in_use(found)}
     rows = preparer.conform(rows, used, "training")

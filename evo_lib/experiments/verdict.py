@@ -16,6 +16,7 @@ from evo_lib.training.objectives import true_values
 
 TUNED, CONSTANT = "tuned model", "constant guess"
 LINEAR, BOOSTING = "linear model", "gradient boosting"
+OF_ONE_CLASS = ("f1", "precision", "recall")
 MANY_ROWS = 10_000  # above this, scikit-learn's boosting stops early by default
 
 
@@ -35,7 +36,7 @@ class Verdict:
         if data.classes:  # the baselines get the same help with rare classes
             for name, values in self.predictions.items():
                 self.decided[name] = metrics.decide(values, model.class_weights)
-            positive = data.task == "binary" and metric in ("f1", "precision", "recall")
+            positive = data.task == "binary" and metric in OF_ONE_CLASS
             self.decided[CONSTANT][:] = 1 if positive else guess.argmax()
         self.measures = {
             name: metrics.scores(self.truth, values, self.decided[name])
@@ -50,6 +51,13 @@ class Verdict:
     def sentences(self) -> list[str]:
         score, low, high = self.scores.loc[TUNED]
         label, rows = metrics.LABELS[self.metric], f"{len(self.truth):,} untouched test rows"
+        if self.data.task == "binary" and self.metric in OF_ONE_CLASS:
+            label += f" for the class {self.data.classes[1]!r}"
+        if len(self.truth) < metrics.FEWEST_ROWS:
+            return [
+                f"There are too few test rows to judge or compare models: {len(self.truth)}, where "
+                f"at least {metrics.FEWEST_ROWS} are needed. The scores say next to nothing."
+            ]
         if np.isnan(score):
             return [f"The {label} is undefined on the {rows}, whose targets are all alike."]
         return [

@@ -26,6 +26,7 @@ LABELS = {name: name.replace("_", " ") for name in CLASS_MEASURES} | {
     "mae": "MAE",
     "r2": "R²",
 }
+FEWEST_ROWS = 10  # for an interval
 Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
 
 
@@ -163,6 +164,8 @@ def scores(truth: Any, predictions: Any, decided: Any = None) -> pd.DataFrame:
     samples, rows = Samples(truth, predictions, decided), len(truth)
     names = CLASS_MEASURES if samples.of_classes else VALUE_MEASURES
     table = pd.DataFrame({"score": samples.measure(names)[:, 0]}, pd.Index(names, name="measure"))
+    if rows < FEWEST_ROWS:
+        return table.assign(low=np.nan, high=np.nan)
     score = table["score"].to_numpy()
     rng, resamples = np.random.default_rng(0), np.clip(4e6 // samples.predictions.size, 50, 1000)
     at_once, drawn = int(np.clip(200_000 // rows, 1, resamples)), []

@@ -54,8 +54,8 @@ class Model:
     """A trained network, or an average of several, that answers in your own labels and units.
 
     Get one from `objective.fit(params)`, `tune(data).model` or `load_model(path)`. Its methods take
-    raw rows as a DataFrame or a file. Columns may come in any order, with extra ones, blank cells
-    and unseen categories.
+    raw rows as a DataFrame, a file or a list of dicts, or one row as a dict or Series. Columns may
+    come in any order, with extra ones, blank cells and unseen categories.
     """
 
     networks: tuple[Network, ...]

@@ -239,3 +239,69 @@ def test_the_bundled_tables():
         "multiclass",
         "regression",
     ]
+
+
+@pytest.mark.parametrize(
+    ("rare", "common", "positive"),
+    [
+        ("Churned", "Stayed", "Churned"),
+        ("spam", "ham", "spam"),
+        ("no", "yes", "yes"),
+        ("not fraud", "fraud", "fraud"),
+        (0, 1, 1),
+        (False, True, True),
+    ],
+)
+def test_the_positive_class_is_guessed_named_and_can_be_chosen(rare, common, positive):
+    frame, other = table(y=[rare] * 12 + [common] * 88), common if positive == rare else rare
+    data, chosen = evo.load(frame, "y"), evo.load(frame, "y", positive=other)
+    assert (data.classes, chosen.classes) == ((other, positive), (positive, other))
+    assert f"positive class {positive!r}" in repr(data)
+    assert data.fingerprint != chosen.fingerprint
+    for wrong in ({"target": "y", "positive": ["maybe"]}, {"target": "kind", "positive": "a"}):
+        with pytest.raises(ValueError, match=r"^positive must be"):
+            evo.load(frame, **wrong)
+
+
+@pytest.mark.parametrize("saved", [lambda frame: frame, lambda frame: frame.to_csv().encode()])
+def test_labels_that_differ_in_case_are_kept_apart_or_named(saved):
+    genes = ["AABB", "AaBB", "aabb", "AAbb", "x", "y"]
+    assert set(evo.load(saved(table(y=np.resize(genes, 100))), "y").classes) == set(genes)
+    data = evo.load(saved(table(y=np.resize(["yes", "no", "yes", "YES"], 100))), "y")
+    assert data.classes == ("no", "yes")
+    assert noted(data, "'YES' as 'yes'. To keep them apart, pass match_case=True")
+
+
+@pytest.mark.parametrize("times", [range(100), pd.date_range("2024", periods=100).astype(str)])
+def test_own_test_rows_that_are_not_later_are_pointed_out(times):
+    earlier, later = table(t=times)[:50], table(t=times)[50:]
+    assert noted(evo.load(earlier, "y", test=later, time="t"), "Every split tests on later")
+    for test in (earlier, earlier.drop(columns="t")):
+        data = evo.load(later, "y", test=test, time="t")
+        assert noted(data, "50 of your 50 test rows are not dated after")
+        assert not noted(data, "Every split")
+
+
+def test_an_unreadable_time_is_shown_beside_a_form_that_works():
+    with pytest.raises(ValueError, match=r"like 2010-01-31.*not like 'Q1 1990'"):
+        evo.load(table(t=[f"Q{n % 4 + 1} {1990 + n // 4}" for n in range(100)]), "y", time="t")
+
+
+@pytest.mark.parametrize("repeats", [1, 12_000])
+@pytest.mark.parametrize("header", ["kind,x\n", ""])
+@pytest.mark.parametrize("record", [",", "-,-", "# 2 shop,1", "# 2 shop,", "Total,99", "Total,"])
+def test_every_new_record_is_kept_in_order(record, header, repeats):
+    encoder = Encoder.fit(evo.load(table()[["kind", "x", "y"]], "y"))
+    usual = "a,0.5\nb,0.1\na,0.2\n" * (repeats if record == "," else 1)
+    inputs = encoder.inputs(f"{header}{record}\n{usual}{record}\n".encode())
+    assert np.array_equal(inputs[1:-1], encoder.inputs(f"kind,x\n{usual}".encode()))
+    assert np.array_equal(inputs[0], inputs[-1])
+
+
+def test_new_rows_may_be_dicts_or_a_series():
+    encoder, rows = Encoder.fit(evo.load(table(), "y")), table(3)
+    for source in (rows.to_dict("records"), rows.to_dict("list")):
+        assert np.array_equal(encoder.inputs(source), encoder.inputs(rows))
+    for source in (rows.iloc[2], rows.iloc[2].to_dict()):
+        assert np.array_equal(encoder.inputs(source), encoder.inputs(rows)[2:])
+    assert list(encoder.read(rows.iloc[2]).index) == [2]

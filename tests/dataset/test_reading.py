@@ -324,3 +324,64 @@ def test_a_bad_option_is_named(options):
 def test_a_bad_source_is_named(source):
     with pytest.raises((TypeError, FileNotFoundError), match=r"^source must be"):
         evo.read_table(source)
+
+
+SHOPS = "shop,x,y\n" + "".join(f"s{n},{n * 7 % 20 + 0.5},{n % 2}\n" for n in range(20))
+
+
+@pytest.mark.parametrize("row", ["# 2 shop,3.5,1", "Total,3.5,1", "Mean Girls,10.5,0"])
+def test_a_full_record_is_kept_whatever_its_name(row):
+    assert read(SHOPS + row).shop.iloc[20] == row.split(",")[0]
+
+
+@pytest.mark.parametrize("row", ["Total,200,10", "Mean,10,0.5", "Sum,3.5,", "# so, far, good"])
+def test_totals_and_comments_are_passed_over_with_a_note(row):
+    frame = read(SHOPS + row)
+    assert len(frame) == 20
+    assert "line 22" in frame.attrs["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"), [("length,spam", "{},spam\n7,ham\n"), ("x,c,y", "{},c,Y\n7,a,N\n")]
+)
+def test_a_name_may_also_be_a_value(header, rows):
+    assert list(read(header + "\n" + "".join(map(rows.format, range(9))))) == header.split(",")
+
+
+def test_a_first_row_that_holds_the_target_is_the_header():
+    data = evo.load(b"smoker,churn\n" + b"smoker,churn \nnever,stay\nnever,churn\n" * 9, "churn")
+    assert data.features == ["smoker"]
+
+
+def test_the_questions_of_a_qualtrics_export_are_no_data():
+    ids = ",".join(f'"{{""ImportId"":""Q{n}""}}"' for n in range(3))
+    frame = read(f"x,c,y\nWhat is x?,Which c?,Happy?\n{ids}\n" + "1,a,yes\n2,b,no\n" * 9)
+    assert cells_of(frame) == {"x": [1, 2] * 9, "c": ["a", "b"] * 9, "y": ["yes", "no"] * 9}
+
+
+@pytest.mark.parametrize("repeats", [1, 400])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_single_quotes(monkeypatch, quoting, repeats):
+    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
+    frame = pd.DataFrame({"a": ["p, q", "it's", "r"] * repeats, "b": [1, 2, 5] * repeats})
+    assert cells_of(read(frame.to_csv(index=False, quotechar="'", quoting=quoting))) == cells_of(
+        frame
+    )
+
+
+@pytest.mark.parametrize("cell", [r'"say \"hi\""', r'"5\", wide"', r"p\,q", r"'it\'s'"])
+def test_backslash_escapes_are_refused(cell):
+    with pytest.raises(ValueError, match=r"backslash.*escapechar"):
+        read(f"a,b\n{cell},1\n{cell},2\n{cell},5\n")
+
+
+def test_other_backslashes_and_apostrophes_are_text():
+    for cells in (["C:\\p\\", "D:\\"], ["'90s", "Jones'"]):
+        assert column(*cells, separator=",") == cells
+    assert column('"C:\\p\\"', '"D:\\"', separator=",") == ["C:\\p\\", "D:\\"]
+
+
+@pytest.mark.parametrize("source", [b"a,b\n1,2", CLEAN], ids=["text", "frame"])
+def test_only_a_workbook_has_sheets(source):
+    with pytest.raises(ValueError, match=r"^sheet must be.*no workbook"):
+        evo.read_table(source, sheet="Sales")

@@ -235,7 +235,8 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_tables(name):
     result = evo.tune(AWKWARD[name](), 2)
-    assert np.isfinite(result.scores).all(axis=None) and len(result.scores) == 4
+    known = result.scores if len(result.data.test) >= 10 else result.scores[["score"]]
+    assert np.isfinite(known).all(axis=None) and len(known) == 4
 
 
 def test_the_plan_suits_the_table():
@@ -276,3 +277,19 @@ def test_bad_arguments_are_refused_before_any_work(name, values, calls, tmp_path
         with pytest.raises((TypeError, ValueError, OSError), match=name):
             evo.tune(**good | {name: value})
     assert not calls and not list(tmp_path.iterdir())
+
+
+def test_too_few_test_rows_support_no_claim():
+    result = evo.tune(table("straight", 9), 2)
+    assert result.verdict.startswith("There are too few test rows")
+    assert "better" not in result.verdict
+    assert result.scores[["low", "high"]].isna().all(axis=None)
+    assert "nan to" not in evo.report(result).body
+
+
+def test_f1_is_for_the_rare_class_and_says_so():
+    data = evo.load(frame("rare").replace({"yes": "Churned", "no": "Stayed"}), "y")
+    result = evo.tune(data, 2, metric="f1")
+    expected = reference.f1_score(data.test.y, result.model.predict(data.test), pos_label="Churned")
+    assert result.scores.score.iloc[0] == pytest.approx(expected)
+    assert "F1 for the class 'Churned'" in result.verdict
