@@ -1,7 +1,6 @@
 """What a newcomer tries after installing: the README's examples, the data and the workbench."""
 
 import re
-import time
 from pathlib import Path
 
 import matplotlib
@@ -16,8 +15,6 @@ exec("\n".join(examples), {"__name__": "__main__"})
 
 assert evo.people_landscape().space == evo.CLASSIC_SPACE
 
-workbench, deadline = evo.Workbench(), time.monotonic() + 120
-while not (workbench.search and workbench.search.stop_reason):
-    assert time.monotonic() < deadline, "the workbench's first search did not finish"
-    time.sleep(0.1)
-print("Workbench:", workbench.search.status)
+search = evo.Workbench().wait()
+assert len(search.history) == 60, search.status
+print("Workbench:", search.status)

@@ -12,7 +12,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--population-size", type=int, default=10, help="default: 10")
     parser.add_argument("--mutation-rate", type=float, default=0.5, help="default: 0.5")
     parser.add_argument("--generations", type=int, default=12, help="default: 12")
-    parser.add_argument("--seed", type=int, default=2, help="default: 2, as in the workbench")
+    parser.add_argument("--seed", type=int, default=1, help="default: 1, as in the workbench")
     options = parser.parse_args(arguments)
 
     data = evo.people()
