@@ -72,6 +72,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
     ax.yaxis.set_major_locator(FixedLocator([tenths / 10 for tenths in range(11)]))
     ax.update_datalim([(0, 0)])
+    ax.autoscale_view()
     style.whole_ticks(ax.xaxis)
     style.legend(ax)
     return ax

@@ -248,7 +248,8 @@ class Workbench(widgets.VBox):
                 self._views.card.value = card.winner(self.search) + card.test_scores(problem, None)
                 self._report(self._then if last else self._state)
             ended = time.monotonic()
-            self._due = ended + max(FRAME, 5 * (ended - started))  # a sixth of the time at most
+            # Nothing trains during a frame, so outside a replay frames get a tenth of the time.
+            self._due = ended + max(FRAME, (1 if self._pace else 9) * (ended - started))
 
     def _report(self, state: str) -> None:
         self._state, words = state, "Choose a file and its target, below." * (state == "Waiting")
