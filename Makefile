@@ -9,7 +9,7 @@ lab: .venv/.lab
 	$(BIN)/jupyter lab notebooks/01_workbench.ipynb --ServerApp.root_dir=. $(if $(AS_ROOT),--allow-root)
 
 test: .venv/.dev browser
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

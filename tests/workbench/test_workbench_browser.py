@@ -113,6 +113,7 @@ def test_an_uploaded_table_becomes_a_saved_model(lab, tmp_path):
     lab.choose("Target", "<b>label")
     lab.wait_for("predict <b>label in mine.csv", ".evo-title")
     lab.wait_for("$x^$", ".evo-reading")
+    lab.wait_for("Finished")  # until its first frame, the card still shows the last problem's
     lab.wait_for("95% interval", ".evo-card")
     lab.unfold("Save")
     lab.press("Save model")
