@@ -5,8 +5,9 @@ AS_ROOT := $(filter 0,$(shell id -u))
 
 .PHONY: lab test lint notebooks benchmarks browser
 
+# With default_url, the printed address leads to the notebook too, where no browser opens by itself.
 lab: .venv/.lab
-	$(BIN)/jupyter lab notebooks/01_workbench.ipynb --ServerApp.root_dir=. $(if $(AS_ROOT),--allow-root)
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/01_workbench.ipynb $(if $(AS_ROOT),--allow-root)
 
 test: .venv/.dev browser
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
