@@ -21,14 +21,15 @@ def main(arguments: list[str] | None = None) -> None:
         strategy = evo.SteadyState(options.population_size, options.mutation_rate)
         search = evo.Search(evo.CLASSIC_SPACE, objective, strategy, options.seed)
         search.run(generations=options.generations)
-        model = objective.fit(search.best.params)
+        # These are the networks that won. One trained afresh may have worse luck than they had.
+        model = evo.Model.average(objective.fold_models(search.best.params).models)
     except ValueError as error:
         parser.error(str(error))
 
     print(f"People (invented rows): {len(data.train)} to train on, {len(data.test)} to test on.")
     print(search)
     print(f"Genome: {search.best.genome}")
-    print("\nOn the test rows, which chose nothing, with 95% intervals:")
+    print("\nIts five networks, averaged, on the test rows, which chose nothing (95% intervals):")
     print(model.scores(data.test).to_string(float_format="{:.3f}".format, index_names=False))
 
 

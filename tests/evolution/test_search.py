@@ -3,8 +3,10 @@ import sys
 import time
 from inspect import CO_GENERATOR
 
+import nbformat
 import numpy as np
 import pytest
+from nbclient import NotebookClient
 
 import evo_lib as evo
 from evo_lib import progress, stopping
@@ -197,3 +199,14 @@ def test_a_long_run_shows_one_bar_and_a_short_one_nothing(space, bowl, capsys, m
     shown = capsys.readouterr().err
     assert "/400" in shown
     assert "\n" not in shown
+
+
+def test_500_trials_in_a_cell_make_one_display():
+    cell = nbformat.v4.new_code_cell(
+        "import time, evo_lib as evo\n"
+        "slow = lambda params: time.sleep(0.003) or params['x']\n"
+        "search = evo.Search({'x': range(999)}, slow, evo.SteadyState()).run(500)"
+    )
+    NotebookClient(nbformat.v4.new_notebook(cells=[cell]), kernel_name="python3").execute()
+    (output,) = cell.outputs
+    assert "application/vnd.jupyter.widget-view+json" in output.data

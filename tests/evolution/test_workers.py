@@ -87,6 +87,21 @@ def test_a_dead_worker_is_a_clear_error_and_the_search_goes_on(space, bowl, tmp_
     assert search.run(20, workers=2).history == whole
 
 
+def test_a_cluster_retries_the_trial_of_a_dead_worker(space, bowl, cluster, tmp_path):
+    whole = evo.Search(space, bowl, evo.Generational(6)).run(12).history
+    fatal, marker = whole[9].params, tmp_path / "died"
+
+    def objective(params):
+        if params == fatal and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), 9)
+        return bowl(params)
+
+    search = evo.Search(space, objective, evo.Generational(6))
+    assert search.run(12, workers=cluster).history == whole
+    assert marker.exists()
+
+
 def test_an_error_in_a_worker_names_the_params_and_keeps_the_trial_beside_it(space):
     first, second = evo.Search(space, strategy=evo.RandomSearch(2)).ask()
     fatal = first.params
