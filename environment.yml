@@ -13,7 +13,6 @@ dependencies:
   - ipywidgets>=8.1
   - jupyterlab>=4.4
   - lazy-loader>=0.4
-  - loky>=3.5
   - matplotlib-base>=3.10
   - numba>=0.61
   - numpy>=2.2
@@ -26,5 +25,7 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - python-calamine>=0.12  # conda-forge's is older
+      # conda-forge's builds of these two are too old.
+      - loky>=3.7
+      - python-calamine>=0.12
       - --editable .[dev]

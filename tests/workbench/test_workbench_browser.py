@@ -1,6 +1,7 @@
 """The workbench in Chromium against a real JupyterLab. How fast it is: benchmarks/workbench.py."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,14 @@ def state(lab, expression):
     return lab.python(f"search = bench.wait(); print({expression})")
 
 
+def settles(lab, code, expected):
+    """Widgets reach the kernel by another thread than code does, so code may overtake a click."""
+    deadline = time.monotonic() + PATIENCE
+    while (printed := lab.python(f"print({code})")) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return printed == expected
+
+
 def run_shown_python(lab):
     lab.press("Python")
     lab.wait_for("import evo_lib", ".evo-page")
@@ -85,7 +94,7 @@ def test_every_tab_and_strategy_and_the_scrubber(lab):
     for strategy in sorted(STRATEGIES, key="NSGA2".__eq__):
         lab.choose("Strategy", strategy)
         lab.wait_for("Finished")
-        assert state(lab, "type(search.strategy).__name__") == strategy
+        assert settles(lab, "type(bench.wait().strategy).__name__", strategy)
         lab.wait_for(f"Generation {state(lab, 'search.generation - 1')}.", ".evo-page")
     lab.slide("Generation shown", 0.3)
     lab.wait_for("Generation 3.", ".evo-page")
@@ -131,17 +140,17 @@ def test_rapid_moves_and_a_rerun_leave_one_search_alive(server):
         lab.slide("Population size", 1 if move == 19 else move / 25)
     expect(lab.control("Population size").locator(".widget-readout")).to_have_text("50")
     lab.wait_for("Running. Generation 1")
-    assert lab.python(f"print(bench.search.strategy.population_size, {ALIVE})") == "50 1"
+    assert settles(lab, f"bench.search.strategy.population_size, {ALIVE}", "50 1")
     lab.press("Pause")
     lab.wait_for("Paused")
-    assert state(lab, ALIVE) == "0"
+    assert settles(lab, ALIVE, "0")
     lab.press("Run")
     lab.wait_for("Running")
 
     lab.python("old = bench")
     lab.run_first_cell()
     lab.wait_for("Running. Generation 1")
-    assert lab.python(f"old.wait(); print(old is bench, {ALIVE})") == "False 1"
+    assert settles(lab, f"old is bench, {ALIVE}", "False 1")
     lab.press("Stop")
     lab.wait_for("Stopped")
-    assert state(lab, ALIVE) == "0"
+    assert settles(lab, ALIVE, "0")
