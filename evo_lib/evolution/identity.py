@@ -12,6 +12,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -42,6 +43,8 @@ class Identity:
         parts: dict[str, str] = {}
         for name, value in self._found.items():
             path = name.rstrip("'").split(".")
+            if any(held in written.edited and at.isdigit() for held, at in pairwise(path)):
+                continue  # an entry of a log
             if has_fingerprint(value) and isinstance(value.fingerprint, Mapping):
                 parts |= {f"{name}: {key}": digest(x) for key, x in value.fingerprint.items()}
             elif name == self._name or written.replaced.isdisjoint(path):
@@ -54,9 +57,12 @@ class Identity:
         codes = {name: code for name, code in self._found.items() if isinstance(code, CodeType)}
         names = {"__call__", "forward"}
         running: list[CodeType] = []
-        while reached := [
-            name for name, code in codes.items() if "." not in name or code.co_name in names
-        ]:
+
+        def is_reached(name: str) -> bool:
+            _, dot, attribute = name.rstrip("'").rpartition(".")
+            return not dot or attribute.isdigit() or attribute in names
+
+        while reached := list(filter(is_reached, codes)):
             running += [part for name in reached for part in _with_inner(codes.pop(name))]
             names.update(name for code in running for name in code.co_names if name != "__init__")
         return running

@@ -36,25 +36,33 @@ class Batch:
         return False
 
 
-def run_jobs(batch: Batch, jobs: Sequence[Any], workers: Any, unit: str, progress: bool) -> list:
-    """Each job's result, in order. With `workers=None`, long work moves to every core."""
-    results: list[Any] = []
+def run_jobs(
+    batch: Batch,
+    jobs: Sequence[Any],
+    workers: Any,
+    unit: str,
+    progress: bool,
+    results: dict[int, Any] | None = None,
+) -> list:
+    """Each job's result, in order. With `workers=None`, long work moves to every core.
+
+    `results` gets each one by its job's position as it comes; those already in it are not redone.
+    """
+    results = {} if results is None else results
+    left = [at for at in range(len(jobs)) if at not in results]
     with progress_bar(len(jobs), unit, progress) as report:
-        started, may_move = time.monotonic(), cores.available() > 1
-        while workers is None and len(results) < len(jobs):
-            results += batch([jobs[len(results)]])
+        started, may_move, done = time.monotonic(), cores.available() > 1, 0
+        while workers is None and done < len(left):
+            (results[left[done]],) = batch([jobs[left[done]]])
             report(len(results))
-            spent, left = time.monotonic() - started, len(jobs) - len(results)
-            is_long = spent > TRIAL_PERIOD and spent / len(results) * left > WORTH_SPREADING
-            if is_long and may_move and left > 1 and (may_move := batch.can_travel()):
+            spent, done = time.monotonic() - started, done + 1
+            is_long = spent > TRIAL_PERIOD and spent / done * (len(left) - done) > WORTH_SPREADING
+            if is_long and may_move and done + 1 < len(left) and (may_move := batch.can_travel()):
                 workers = -1
         with Workers(batch, 1 if workers is None else workers) as pool:
-            done = len(results)
-            size = max(1, (len(jobs) - done) // (ROUNDS * pool.count))
-            parts = [slice(at, at + size) for at in range(done, len(jobs), size)]
-            results += [None] * (len(jobs) - done)
-            for part, finished in pool.map(parts, jobs.__getitem__):
-                results[part] = finished
-                done += len(finished)
-                report(done)
-    return results
+            size = max(1, (len(left) - done) // (ROUNDS * pool.count))
+            parts = [left[at : at + size] for at in range(done, len(left), size)]
+            for part, finished in pool.map(parts, lambda part: [jobs[at] for at in part]):
+                results.update(zip(part, finished, strict=True))
+                report(len(results))
+    return [results[at] for at in range(len(jobs))]

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evo_lib import checks, files
+from evo_lib.evolution.digests import digest
+from evo_lib.evolution.identity import Identity
 from evo_lib.evolution.space import Params, Space, as_space
 from evo_lib.evolution.trial import as_metrics
 from evo_lib.evolution.workers import Evaluation
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 VERSION = 1
 MOST_SETTINGS = 2_000_000
 Genes = Space | Mapping[str, Iterable[Any]]
+_unfinished: dict[tuple[str, Space, str], dict[int, Any]] = {}  # recordings that were cut short
 
 
 class Landscape:
@@ -66,6 +69,7 @@ class Landscape:
 
         workers: a number, an executor or a dask client; by default, every core if the work is long.
         An objective with `along_epochs`, as ours have, trains once for all the values of "epochs".
+        With a `path`, the same call in the same kernel goes on after an interrupt or an error.
         """
         space = as_space(space)
         checks.instance("objective", objective, Callable, "a function of params")
@@ -76,7 +80,11 @@ class Landscape:
         starts = space.narrow(epochs=space["epochs"][-1:]) if ladder else space
         evaluate = partial(_evaluate, objective, starts, space["epochs"] if ladder else None)
         batch = Batch(evaluate, getattr(objective, "releases_gil", False))
-        results = run_jobs(batch, list(starts.genomes()), workers, "run", progress)
+        finished: dict[int, Any] = {}
+        if path is not None:
+            parts = Identity([objective, space.genes], genes=space.names).parts
+            finished = _unfinished.setdefault((str(path), space, digest(parts)), {})
+        results = run_jobs(batch, list(starts.genomes()), workers, "run", progress, finished)
         rows = [row for rungs in results for row in rungs]
         metrics = {}
         for name in dict.fromkeys(name for row in rows for name in row):
@@ -88,6 +96,7 @@ class Landscape:
         landscape = cls(space, metrics, labels={"error": label})
         if path is not None:
             landscape.save(path)
+        finished.clear()
         return landscape
 
     def __call__(self, params: Params) -> dict[str, Any]:

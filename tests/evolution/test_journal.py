@@ -183,6 +183,8 @@ HABITS = [
     ("class A:\n n = 0\n def go(self): self.n += VALUE\na = A()", "a.go()"),
     ("@dataclasses.dataclass(slots=True)\nclass A:\n k: int\na = A(VALUE)", "a.k"),
     ("class Net:\n def go(self): return VALUE\nmodels = {'n': Net}", "models['n']().go()"),
+    ("class Net:\n k = VALUE\n def __init__(self): self.w = 1\nkept = []", "kept.append(Net())"),
+    ("log = []\ndef step(): log.append(VALUE)\nsteps = [step]", "steps[0]()"),
     ("@functools.lru_cache\ndef load(): return VALUE", "load()"),
     ("scorer = metrics.make_scorer(metrics.fbeta_score, beta=VALUE)", "scorer"),
     ("splits = model_selection.ShuffleSplit(test_size=VALUE)", "splits"),

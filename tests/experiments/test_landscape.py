@@ -214,3 +214,23 @@ def test_fuzzed_contents_are_refused_or_read_as_written(tmp_path, fuzz_rounds):
             assert loaded(params)["error"] == pytest.approx(float(errors[genome]), nan_ok=True)
         assert repr(loaded) and len(loaded.to_frame()) == 12
     assert refused > fuzz_rounds / 2
+
+
+def test_an_interrupted_recording_goes_on_unless_the_objective_changed(tmp_path):
+    calls = []
+
+    def scaled_by(factor):
+        def objective(params):
+            calls.append(params["x"])
+            if len(calls) == 6:
+                raise KeyboardInterrupt
+            return factor * params["x"]
+
+        return objective
+
+    with pytest.raises(KeyboardInterrupt):
+        evo.Landscape.record({"x": range(8)}, scaled_by(1), tmp_path / "x.npz")
+    for factor in 2, 1, 1:
+        recorded = evo.Landscape.record({"x": range(8)}, scaled_by(factor), tmp_path / "x.npz")
+        assert recorded.metrics["error"].tolist() == [factor * x for x in range(8)]
+    assert calls == [*range(6), *range(8), 5, 6, 7, *range(8)]
