@@ -76,8 +76,8 @@ class Verdict:
             shown = figure(self.scores.at[name, "score"])
             if name == CONSTANT and lead[0] <= luck:
                 sentences.append(
-                    f"It is no better than a constant guess ({shown}), allowing for luck: these "
-                    "rows do not show that it has learnt anything."
+                    f"It is no better than a constant guess ({shown}), allowing for luck: this "
+                    "score does not show that it has learnt anything."
                 )
             elif lead[0] < -luck:
                 sentences.append(f"{rival} does clearly better ({shown}), so prefer that.")
