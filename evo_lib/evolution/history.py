@@ -73,6 +73,16 @@ class History:
         trial = self.history[bisect_left(self.history, number, key=attrgetter("number"))]
         return trial if error == trial.error else replace(trial, error=error)
 
+    def finalists(self, count: int) -> list[Trial]:
+        """Up to `count` trials that succeeded, lowest error first; among equals, the oldest."""
+        succeeded = (trial for trial in self.history if not trial.failed)
+        return sorted(succeeded, key=attrgetter("error"))[:count]
+
+    def trials_after(self, generations: int) -> int:
+        """How many trials the search has once that generation is finished."""
+        bred = generations * self.strategy.brood_size
+        return min(self.strategy.population_size + bred, self.space.size)
+
     @property
     def front(self) -> list[Trial]:
         """The Pareto front of the whole history, for the strategy's goals."""

@@ -37,8 +37,7 @@ class Limits:
         """The most trials that the search can have when it stops, if a limit says so."""
         totals = [] if self.budget is None else [self.budget]
         if self.generations is not None:
-            strategy = search.strategy
-            totals.append(strategy.population_size + self.generations * strategy.brood_size)
+            totals.append(search.trials_after(self.generations))
         return min(*totals, search.space.size) if totals else None
 
     def reached(self, search: History) -> str:

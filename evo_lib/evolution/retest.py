@@ -34,8 +34,7 @@ def retest(
     checks.whole("repeats", repeats, 1, 100_000)
     if self.lowest_error == math.inf:
         raise ValueError(f"There are no finalists to retest. {self.status}")
-    succeeded = (trial for trial in self.history if not trial.failed)
-    chosen = sorted(succeeded, key=lambda trial: trial.error)[:finalists]
+    chosen = self.finalists(finalists)
     owed = [
         (trial, repeat)
         for repeat in range(repeats)

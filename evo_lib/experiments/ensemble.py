@@ -68,8 +68,7 @@ class KeepingObjective(NetworkObjective):
 
 
 def _best(search: Search) -> list[Params]:
-    succeeded = [trial for trial in search.history if not trial.failed]
-    return [trial.params for trial in sorted(succeeded, key=lambda one: one.error)[:FINALISTS]]
+    return [trial.params for trial in search.finalists(FINALISTS)]
 
 
 @dataclass(frozen=True)

@@ -70,16 +70,19 @@ def test_data_do_not_travel_with_every_trial(space, spawned, cluster, monkeypatc
         assert 1 <= sum(parcel is not None for parcel in parcels) <= 6
 
 
-def test_a_dead_worker_is_a_clear_error_and_the_search_goes_on(space, bowl, tmp_path):
-    whole = evo.Search(space, bowl, evo.Generational(6)).run(20).history
-    fatal, marker = whole[9].params, tmp_path / "died"
-
+def dying_once(bowl, fatal, marker):
     def objective(params):
         if params == fatal and not marker.exists():
             marker.touch()
             os.kill(os.getpid(), 9)
         return bowl(params)
 
+    return objective
+
+
+def test_a_dead_worker_is_a_clear_error_and_the_search_goes_on(space, bowl, tmp_path):
+    whole = evo.Search(space, bowl, evo.Generational(6)).run(20).history
+    objective = dying_once(bowl, whole[9].params, tmp_path / "died")
     search = evo.Search(space, objective, evo.Generational(6), journal=tmp_path / "run.jsonl")
     with pytest.raises(RuntimeError, match="A worker died"):
         search.run(20, workers=2)
@@ -89,17 +92,10 @@ def test_a_dead_worker_is_a_clear_error_and_the_search_goes_on(space, bowl, tmp_
 
 def test_a_cluster_retries_the_trial_of_a_dead_worker(space, bowl, cluster, tmp_path):
     whole = evo.Search(space, bowl, evo.Generational(6)).run(12).history
-    fatal, marker = whole[9].params, tmp_path / "died"
-
-    def objective(params):
-        if params == fatal and not marker.exists():
-            marker.touch()
-            os.kill(os.getpid(), 9)
-        return bowl(params)
-
+    objective = dying_once(bowl, whole[9].params, tmp_path / "died")
     search = evo.Search(space, objective, evo.Generational(6))
     assert search.run(12, workers=cluster).history == whole
-    assert marker.exists()
+    assert (tmp_path / "died").exists()
 
 
 def test_an_error_in_a_worker_names_the_params_and_keeps_the_trial_beside_it(space):

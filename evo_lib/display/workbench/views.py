@@ -130,7 +130,7 @@ class Views(widgets.VBox):
 
     def contest(self) -> tuple[int, int]:
         """The seeds and the budget of the view of many seeds."""
-        return self.seeds.value, _trials(self.search, self._generations)
+        return self.seeds.value, self.search.trials_after(self._generations)
 
     def plot(self, for_print: bool = True) -> Plot:
         search, function = self.search, getattr(plots, PLOTS[self.pictured])
@@ -160,7 +160,7 @@ class Views(widgets.VBox):
         errors = [trial.error for trial in search.history]
         self._scaled(ax, np.array(errors + [one.lowest_error for one in self.earlier.searches()]))
         self.earlier.draw(ax, x, labelled)
-        end = self._generations if x == "generation" else _trials(search, self._generations)
+        end = self._generations if x == "generation" else search.trials_after(self._generations)
         ax.update_datalim([(0, 0), (end, 0)], updatey=False)  # so that the curve grows into place
         plots.convergence(search, x, ax=ax)
 
@@ -197,9 +197,3 @@ class Views(widgets.VBox):
 
 def _tabs(two_goals: bool) -> tuple[str, ...]:
     return tuple(name for name in PLOTS if name != "Two goals" or two_goals)
-
-
-def _trials(search: History, generations: int) -> int:
-    """How many trials the search has after so many generations."""
-    strategy = search.strategy
-    return min(strategy.population_size + generations * strategy.brood_size, search.space.size)
