@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 import evo_lib as evo
 from evo_lib.dataset.encoding import Encoder
-from evo_lib.evolution.workers import Workers
 from evo_lib.network import Settings, initial_layers, to_module
+from evo_lib.running.workers import Workers
 
 PEOPLE = Path(__file__).parents[2] / "shared" / "people"
 

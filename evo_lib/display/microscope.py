@@ -7,9 +7,9 @@ from matplotlib.colors import to_hex
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.evolution.history import History
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
+from evo_lib.running.history import History
 
 MOST_ROWS, MOST_REFUSED, MOST_GENES, MOST_NAMED_GENES = 20, 3, 200, 12
 # Text takes the page's own colour, except on the gene colours, which are light in every theme.

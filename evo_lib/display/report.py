@@ -19,11 +19,11 @@ import evo_lib
 from evo_lib import checks, files
 from evo_lib.display import style
 from evo_lib.display.plots.course import convergence
-from evo_lib.experiments.ensemble import smooth
-from evo_lib.experiments.importance import column_importance
-from evo_lib.experiments.tuning import Tuned
-from evo_lib.experiments.verdict import TUNED, figure
 from evo_lib.training.metrics import LABELS
+from evo_lib.tuning.columns import column_importance
+from evo_lib.tuning.ensemble import smooth
+from evo_lib.tuning.tune import Tuned
+from evo_lib.tuning.verdict import TUNED, figure
 
 INK = "#808080"  # can be read on white and on black; all other text inherits its colour
 TINT = "rgba(0, 130, 210, {:.2f})"

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from evo_lib import checks
-from evo_lib.evolution.search import Objective, Search
 from evo_lib.evolution.space import Space, as_space
-from evo_lib.evolution.strategies import RandomSearch, Strategy
 from evo_lib.experiments.jobs import Batch, run_jobs
 from evo_lib.experiments.landscape import Genes, Landscape
 from evo_lib.experiments.results import Comparison, Sweep
+from evo_lib.running.search import Objective, Search
+from evo_lib.strategies.genetic import RandomSearch, Strategy
 
 MOST_SEEDS = 10_000
 MOST_TRIALS = 100_000_000  # in all, since each is kept as a number

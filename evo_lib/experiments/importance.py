@@ -1,37 +1,81 @@
-"""Which columns a tuned model relies on."""
+"""Which genes matter: how much the error changes when one gene alone is drawn again.
+
+This is Sobol's total effect, in Jansen's form, scaled so that the genes' shares add up to one.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from evo_lib.experiments.ensemble import smooth
-from evo_lib.experiments.tuning import Tuned
-from evo_lib.training import metrics
+from evo_lib import checks
+from evo_lib.experiments.landscape import Landscape
+from evo_lib.running.history import History
 
-WORK = 2e10  # weights times rows, for all the columns together
+MOST_TRIALS = 1000
+PROBES = 300
 
 
-def column_importance(result: Tuned) -> pd.Series:
-    """How much worse the model does on test rows when a column is shuffled, largest first."""
-    model, name = result.model, smooth(result.metric)
-    rng, tested = np.random.default_rng(result.search.seed), len(result.data.test)
-    count = int(np.clip(WORK / model.weights / len(model.features), 50, 2000))
-    rows = np.resize(rng.permutation(tested), count)  # few rows are shuffled several times
-    shuffled, truth = rng.permutation(count), result.test.truth[rows]
-    # Shuffling a column's inputs is the same as shuffling it, and spares encoding again.
-    encoded = [encoder.inputs(result.data.test.iloc[rows]) for encoder in model.encoders]
-    cuts = [np.cumsum([column.width for column in one.columns])[:-1] for one in model.encoders]
-    inputs = [encoded[model.encoders.index(network.encoder)] for network in model.networks]
+def importance(source: History | Landscape) -> dict[str, float]:
+    """Each gene's share of the variation in error, largest first; all zero if nothing varies.
 
-    def error() -> float:
-        each = [network.predict(x) for network, x in zip(model.networks, inputs, strict=True)]
-        average = np.average(each, axis=0, weights=model.shares)
-        return metrics.as_error(name, metrics.measure([name], truth, average)[name])
+    A landscape gives the shares directly. From a search they are estimated with a model fitted to
+    its trials, so they are rough until it has several trials for each gene.
+    """
+    checks.instance("source", source, (History, Landscape), "a Search or a Landscape")
+    if isinstance(source, History):
+        effects = _estimated_effects(source)
+    else:
+        errors = _tamed(source.metrics["error"])
+        effects = np.array([errors.var(axis=gene).mean() for gene in range(errors.ndim)])
+    shares = (effects / (effects.sum() or 1)).tolist()
+    return dict(sorted(zip(source.space.names, shares, strict=True), key=lambda pair: -pair[1]))
 
-    usual, losses = error(), []
-    for blocks in zip(*map(np.hsplit, encoded, cuts), strict=True):
-        for block in blocks:
-            block[:] = block[shuffled]
-        losses.append(error() - usual)
-        for block in blocks:
-            block[shuffled] = block.copy()
-    return pd.Series(losses, model.features, name="importance").sort_values(ascending=False)
+
+def _estimated_effects(search: History) -> np.ndarray:
+    trials, sizes = list(search.history), search.space.sizes
+    if len(trials) > MOST_TRIALS:  # the early ones are spread most widely, so they tell most
+        trials = [trials[at - 1] for at in np.unique(np.geomspace(1, len(trials), 2000, dtype=int))]
+    errors, effects = _tamed(np.array([trial.error for trial in trials])), np.zeros(len(sizes))
+    if len(set(errors)) < 2:
+        return effects
+    predict = _fit(np.array([trial.genome for trial in trials]), errors, sizes)
+    genomes, others = np.random.default_rng(0).integers(sizes, size=(2, PROBES, len(sizes)))
+    before = predict(genomes)
+    for gene in range(len(sizes)):
+        redrawn = genomes.copy()
+        redrawn[:, gene] = others[:, gene]
+        effects[gene] = np.mean((predict(redrawn) - before) ** 2)
+    return effects
+
+
+def _fit(genomes: np.ndarray, errors: np.ndarray, sizes: tuple[int, ...]) -> Callable[..., Any]:
+    """A staircase for each gene, and a forest for what the genes do together.
+
+    Related trials share many genes, and a forest alone would credit a few of them with everything.
+    """
+    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.linear_model import Lasso
+
+    steps = {(gene, size * at // 10) for gene, size in enumerate(sizes) for at in range(10)}
+    genes, edges = np.transpose(sorted(steps))
+    stairs = Lasso(0.0005, tol=1e-3, max_iter=20_000).fit(genomes[:, genes] >= edges, errors)
+
+    def climb(rows: np.ndarray) -> np.ndarray:
+        return (rows[:, genes] >= edges) @ stairs.coef_
+
+    forest = ExtraTreesRegressor(20, max_depth=10, random_state=0)
+    forest.fit(genomes, errors - climb(genomes))
+    return lambda rows: climb(rows) + forest.predict(rows)
+
+
+def _tamed(errors: np.ndarray) -> np.ndarray:
+    """Errors from 0 to 1. Failures count as worst, and a few wild values cannot drown the rest."""
+    succeeded = np.isfinite(errors)
+    known = errors[succeeded].astype(float)
+    if not known.size or known.min() == known.max():
+        return (~succeeded).astype(float)
+    low, usual, high = np.quantile(known, [0, 0.95, 1], method="lower")
+    span = min(high - low, 10 * (usual - low) or math.inf)
+    return np.minimum((np.where(succeeded, errors, math.inf) - low) / span, 1)

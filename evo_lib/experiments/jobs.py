@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from evo_lib import cores
-from evo_lib.evolution.workers import Workers
 from evo_lib.progress import progress_bar
+from evo_lib.running.workers import Workers
 from evo_lib.stopping import checkpoint
 
 TRIAL_PERIOD = 0.5  # seconds of work from which the rest is estimated

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evo_lib import checks, files
-from evo_lib.evolution.digests import digest
-from evo_lib.evolution.identity import Identity
 from evo_lib.evolution.space import Params, Space, as_space
 from evo_lib.evolution.trial import as_metrics
-from evo_lib.evolution.workers import Evaluation
 from evo_lib.experiments.jobs import Batch, run_jobs
 from evo_lib.experiments.significance import settled
+from evo_lib.running.digests import digest
+from evo_lib.running.identity import Identity
+from evo_lib.running.workers import Evaluation
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 import evo_lib as evo
 from evo_lib import operators
-from evo_lib.evolution.pareto import pareto_front
+from evo_lib.strategies.pareto import pareto_front
 
 
 def population(*errors):

@@ -12,9 +12,9 @@ from matplotlib.ticker import FixedLocator
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.evolution.history import History
 from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.landscape import Landscape
+from evo_lib.running.history import History
 
 X_LABELS = {"generation": "generation", "trial": "trials", "time": "seconds spent in trials"}
 MOST_GENERATIONS = 400  # about one for each pixel

@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from evo_lib import checks
 from evo_lib.display import style
 from evo_lib.display.plots.course import ground_truth, trials_of
-from evo_lib.evolution.history import History
-from evo_lib.evolution.pareto import pareto_front
-from evo_lib.experiments import gene_importance
+from evo_lib.experiments.importance import importance as gene_importance
 from evo_lib.experiments.landscape import Landscape
+from evo_lib.running.history import History
+from evo_lib.strategies.pareto import pareto_front
 
 MOST_BARS = 15
 
@@ -44,7 +44,7 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
 
 def importance(source: History | Landscape, *, ax: Axes | None = None) -> Axes:
     """How much of the variation in error is due to each gene, in a search or a landscape."""
-    shares = gene_importance.importance(source)
+    shares = gene_importance(source)
     if isinstance(source, History):
         label, basis = (
             style.error_label(source.objective),

@@ -12,12 +12,12 @@ from matplotlib.patheffects import withStroke
 from evo_lib import checks
 from evo_lib.display import style
 from evo_lib.display.plots.course import ground_truth, trials_of
-from evo_lib.evolution.history import History
-from evo_lib.evolution.search import Objective
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import as_metrics
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.toys import Toy
+from evo_lib.running.history import History
+from evo_lib.running.search import Objective
 
 MOST_CELLS = 120  # along each side
 HALO = [withStroke(linewidth=3, foreground="white")]

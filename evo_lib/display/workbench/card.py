@@ -6,8 +6,8 @@ from typing import Any
 
 from evo_lib.display import style
 from evo_lib.display.workbench.problems import Problem
-from evo_lib.evolution.history import History
 from evo_lib.evolution.space import Params
+from evo_lib.running.history import History
 from evo_lib.training.metrics import LABELS
 from evo_lib.training.objectives import ClassicObjective
 

@@ -22,8 +22,8 @@ from evo_lib.display.workbench.problems import TRAINERS, Problem
 from evo_lib.display.workbench.runner import Action, Runner, show
 from evo_lib.display.workbench.settings import literal, name_of, row
 from evo_lib.evolution.space import Space, as_space
-from evo_lib.experiments.plan import plan_for
 from evo_lib.training import metrics
+from evo_lib.tuning.plan import plan_for
 
 OWN, FILE, RECORDED, CLASSIC = "Your objective", "Your file", "recorded", "classic"
 PROBLEMS = {
@@ -177,7 +177,7 @@ class Choosing(widgets.VBox):
             problem.has_recording = as_bundled and metric in (None, measures[0])
             return problem
         plan = plan_for(data, effort=EFFORT)
-        code += ["", "from evo_lib.experiments.plan import plan_for"]
+        code += ["", "from evo_lib.tuning.plan import plan_for"]
         code += [f"plan = plan_for(data, effort={EFFORT})", "space = plan.space"]
         code += [f"objective = evo.NetworkObjective(plan.rows, plan.folds{source})"]
         objective = evo_lib.NetworkObjective(plan.rows, plan.folds, metric)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from evo_lib.display import style
 from evo_lib.display.plots.course import best_so_far
-from evo_lib.evolution.history import History
+from evo_lib.running.history import History
 
 COLOURS = style.GREEN, style.PINK, style.RED, style.SKY
 LOOKS = list(product(["solid", "dashed", "dotted"], COLOURS))  # in matplotlib and in CSS

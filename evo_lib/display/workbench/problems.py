@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 import evo_lib
-from evo_lib.evolution.search import Search
 from evo_lib.evolution.space import Params, Space, identify
-from evo_lib.evolution.strategies import RandomSearch, Strategy
-from evo_lib.evolution.workers import Evaluation
 from evo_lib.experiments.comparison import compare
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.results import Comparison
+from evo_lib.running.search import Search
+from evo_lib.running.workers import Evaluation
+from evo_lib.strategies.genetic import RandomSearch, Strategy
 from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
 MOST_RESULTS = 10_000

@@ -14,8 +14,8 @@ import ipywidgets as widgets
 import evo_lib
 from evo_lib.display import style
 from evo_lib.display.workbench.runner import Action, Runner, close_all, show
-from evo_lib.evolution import strategies
 from evo_lib.evolution.space import Space
+from evo_lib.strategies import genetic as strategies
 
 EVOLVING = ["SteadyState", "Generational", "Regularized", "HillClimb", "Guided", "NSGA2"]
 STRATEGIES = [*EVOLVING, "RandomSearch"]

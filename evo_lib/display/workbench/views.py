@@ -16,9 +16,9 @@ from evo_lib.display.workbench.earlier import Earlier
 from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.runner import Runner, show
 from evo_lib.display.workbench.settings import row
-from evo_lib.evolution.history import History
-from evo_lib.evolution.pareto import default_goals
 from evo_lib.experiments.results import Comparison
+from evo_lib.running.history import History
+from evo_lib.strategies.pareto import default_goals
 
 CURVE, MICROSCOPE, SEEDS, PYTHON = "Curve", "Microscope", "Many seeds", "Python"
 PLOTS = {

@@ -6,8 +6,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evo_lib as evo
-from evo_lib.evolution import guided
-from evo_lib.evolution.surrogate import Surrogate
+from evo_lib.strategies import guided
+from evo_lib.strategies.surrogate import Surrogate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -8,8 +8,8 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from evo_lib import checks
-from evo_lib.evolution.strategies import Genetic
 from evo_lib.evolution.trial import Trial
+from evo_lib.strategies.genetic import Genetic
 
 
 def pareto_front(trials: Iterable[Trial], goals: Sequence[str]) -> list[Trial]:

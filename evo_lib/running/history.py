@@ -10,11 +10,11 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from evo_lib import checks
-from evo_lib.evolution.identity import Identity
-from evo_lib.evolution.pareto import default_goals, pareto_front
 from evo_lib.evolution.space import Space
-from evo_lib.evolution.strategies import Strategy
 from evo_lib.evolution.trial import Trial
+from evo_lib.running.identity import Identity
+from evo_lib.strategies.genetic import Strategy
+from evo_lib.strategies.pareto import default_goals, pareto_front
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ import numpy as np
 
 from evo_lib import cores
 from evo_lib.dataset.table import Dataset
-from evo_lib.evolution.search import Search
+from evo_lib.running.search import Search
 from evo_lib.training import metrics
 from evo_lib.training.model import Model
 from evo_lib.training.objectives import FoldModels, Metrics, NetworkObjective, Params

@@ -5,13 +5,13 @@ from concurrent.futures import Executor
 from typing import TYPE_CHECKING
 
 from evo_lib import checks
-from evo_lib.evolution.workers import Evaluation, Workers
 from evo_lib.progress import progress_bar
+from evo_lib.running.workers import Evaluation, Workers
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evo_lib.evolution.search import Search
+    from evo_lib.running.search import Search
 
 
 def retest(

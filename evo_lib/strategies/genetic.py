@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 from numpy.random import Generator
 
 from evo_lib import checks
-from evo_lib.evolution import operators, rules
+from evo_lib.evolution import operators
 from evo_lib.evolution.operators import Crossover, Mutation, Selection
 from evo_lib.evolution.trial import Child, Trial
+from evo_lib.running import rules
 
 if TYPE_CHECKING:
-    from evo_lib.evolution.search import Search
+    from evo_lib.running.search import Search
 
 LARGEST_POPULATION = 100_000
 NAMED: dict[str, dict[str, Any]] = {

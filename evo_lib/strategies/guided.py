@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from evo_lib.evolution.space import Space
-from evo_lib.evolution.strategies import Rate, Strategy, rate_at
-from evo_lib.evolution.surrogate import Features, Surrogate, one_thread
 from evo_lib.evolution.trial import Child, Trial
+from evo_lib.strategies.genetic import Rate, Strategy, rate_at
+from evo_lib.strategies.surrogate import Features, Surrogate, one_thread
 
 if TYPE_CHECKING:
-    from evo_lib.evolution.search import Search
+    from evo_lib.running.search import Search
 
 LITTER = 300  # children bred for the surrogate to choose from
 BEST, LATEST = 80, 40  # the trials it learns from: no more, so that long searches stay quick

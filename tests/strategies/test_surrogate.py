@@ -5,8 +5,8 @@ from scipy.spatial.distance import pdist
 from scipy.stats import multivariate_normal, norm
 
 import evo_lib as evo
-from evo_lib.evolution import surrogate
-from evo_lib.evolution.surrogate import Features, Surrogate, warp
+from evo_lib.strategies import surrogate
+from evo_lib.strategies.surrogate import Features, Surrogate, warp
 
 SPACE = evo.Space(x=range(20), y=range(7), kind=list("abcd"), flag=[False, True], fixed=[1])
 

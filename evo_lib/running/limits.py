@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evo_lib import checks
-from evo_lib.evolution.history import History
+from evo_lib.running.history import History
 
 
 def reaches(error: Any, target: float) -> Any:

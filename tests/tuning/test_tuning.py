@@ -11,8 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 import evo_lib as evo
 from evo_lib import progress, stopping
-from evo_lib.experiments import plan, tuning, verdict
-from evo_lib.experiments.ensemble import Ensemble, KeepingObjective
+from evo_lib.tuning import plan, verdict
+from evo_lib.tuning import tune as tuning
+from evo_lib.tuning.ensemble import Ensemble, KeepingObjective
 
 RULES = {
     "curved": lambda x, noise: np.where(x[0] * x[1] > 0, "yes", "no"),

@@ -13,17 +13,17 @@ import pandas as pd
 
 from evo_lib import checks, cores
 from evo_lib.dataset.table import Dataset
-from evo_lib.evolution.guided import Guided
-from evo_lib.evolution.search import Search
-from evo_lib.evolution.workers import Workers
-from evo_lib.experiments.ensemble import FINALISTS, Ensemble, KeepingObjective
-from evo_lib.experiments.plan import Plan, plan_for
-from evo_lib.experiments.verdict import Verdict, figure
 from evo_lib.files import PathLike
 from evo_lib.progress import progress_bar
+from evo_lib.running.search import Search
+from evo_lib.running.workers import Workers
 from evo_lib.stopping import Stopped, checkpoint, stop_when
+from evo_lib.strategies.guided import Guided
 from evo_lib.training import metrics
 from evo_lib.training.model import Model
+from evo_lib.tuning.ensemble import FINALISTS, Ensemble, KeepingObjective
+from evo_lib.tuning.plan import Plan, plan_for
+from evo_lib.tuning.verdict import Verdict, figure
 
 FEWEST_TRIALS, MOST_TRIALS = 12, 60  # unless a budget or seconds are given
 MEMBERS = 12

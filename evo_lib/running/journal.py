@@ -12,13 +12,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from evo_lib import checks
-from evo_lib.evolution import rules
-from evo_lib.evolution.history import History
-from evo_lib.evolution.identity import Identity, differences
 from evo_lib.evolution.space import Genome, Space
-from evo_lib.evolution.strategies import Strategy
 from evo_lib.evolution.trial import Trial, as_metrics
 from evo_lib.files import PathLike, as_path, check_format
+from evo_lib.running import rules
+from evo_lib.running.history import History
+from evo_lib.running.identity import Identity, differences
+from evo_lib.strategies.genetic import Strategy
 
 VERSION = 1
 OPENING = b'{"format": "evo_lib journal"'

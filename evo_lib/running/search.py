@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 
 from evo_lib import checks
-from evo_lib.evolution import rules
-from evo_lib.evolution.history import History
-from evo_lib.evolution.identity import Identity
-from evo_lib.evolution.journal import Journal
-from evo_lib.evolution.limits import Limits
-from evo_lib.evolution.retest import retest
 from evo_lib.evolution.space import Genome, Params, Space, as_space
-from evo_lib.evolution.starts import starting_points
-from evo_lib.evolution.strategies import Strategy
 from evo_lib.evolution.trial import Child, Trial, as_metrics
-from evo_lib.evolution.workers import Evaluation, Workers
 from evo_lib.files import PathLike
 from evo_lib.progress import progress_bar
+from evo_lib.running import rules
+from evo_lib.running.history import History
+from evo_lib.running.identity import Identity
+from evo_lib.running.journal import Journal
+from evo_lib.running.limits import Limits
+from evo_lib.running.retest import retest
+from evo_lib.running.starts import starting_points
+from evo_lib.running.workers import Evaluation, Workers
+from evo_lib.strategies.genetic import Strategy
 
 Objective = Callable[[Params], Any]
 RETRIES = 12  # repeats in a row before a random genome fills in
@@ -67,7 +67,9 @@ class Search(History):
     ) -> None:
         checks.instance("objective", objective, (Callable, type(None)), "a function of params")
         if strategy is None:
-            from evo_lib.evolution.guided import Guided  # loads SciPy, which the others do not need
+            from evo_lib.strategies.guided import (
+                Guided,  # loads SciPy, which the others do not need
+            )
 
             strategy = Guided()
         checks.instance("strategy", strategy, Strategy, "a strategy such as evo.SteadyState()")

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from evo_lib import checks
-from evo_lib.evolution.history import History
-from evo_lib.evolution.identity import differences
-from evo_lib.evolution.journal import Journal
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
+from evo_lib.running.history import History
+from evo_lib.running.identity import differences
+from evo_lib.running.journal import Journal
 
 
 def starting_points(search: History, start: Any, check: bool) -> dict[Genome, Trial | None]:

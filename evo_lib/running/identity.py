@@ -16,7 +16,7 @@ from itertools import pairwise
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from evo_lib.evolution.digests import SIMPLE, digest, has_fingerprint
+from evo_lib.running.digests import SIMPLE, digest, has_fingerprint
 
 EDITS = {"append", "extend", "add", "insert", "pop", "clear", "setdefault", "update", "set_params"}
 LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))

@@ -1,0 +1,10 @@
+"""The one allowance for rounding: 1 - 0.955 is a hair above 0.045, and should count as equal."""
+
+from typing import Any
+
+ALLOWANCE = 1e-9  # as a share of the number's size
+
+
+def reaches(error: Any, target: Any) -> Any:
+    """Whether an error, or each of an array, is as low as the target."""
+    return error <= target + ALLOWANCE * abs(target)

@@ -1,0 +1,1 @@
+"""Strategies. Read genetic.py first; each other file is one advanced strategy."""

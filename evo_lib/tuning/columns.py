@@ -1,0 +1,37 @@
+"""Which columns a tuned model relies on."""
+
+import numpy as np
+import pandas as pd
+
+from evo_lib.training import metrics
+from evo_lib.tuning.ensemble import smooth
+from evo_lib.tuning.tune import Tuned
+
+WORK = 2e10  # weights times rows, for all the columns together
+
+
+def column_importance(result: Tuned) -> pd.Series:
+    """How much worse the model does on test rows when a column is shuffled, largest first."""
+    model, name = result.model, smooth(result.metric)
+    rng, tested = np.random.default_rng(result.search.seed), len(result.data.test)
+    count = int(np.clip(WORK / model.weights / len(model.features), 50, 2000))
+    rows = np.resize(rng.permutation(tested), count)  # few rows are shuffled several times
+    shuffled, truth = rng.permutation(count), result.test.truth[rows]
+    # Shuffling a column's inputs is the same as shuffling it, and spares encoding again.
+    encoded = [encoder.inputs(result.data.test.iloc[rows]) for encoder in model.encoders]
+    cuts = [np.cumsum([column.width for column in one.columns])[:-1] for one in model.encoders]
+    inputs = [encoded[model.encoders.index(network.encoder)] for network in model.networks]
+
+    def error() -> float:
+        each = [network.predict(x) for network, x in zip(model.networks, inputs, strict=True)]
+        average = np.average(each, axis=0, weights=model.shares)
+        return metrics.as_error(name, metrics.measure([name], truth, average)[name])
+
+    usual, losses = error(), []
+    for blocks in zip(*map(np.hsplit, encoded, cuts), strict=True):
+        for block in blocks:
+            block[:] = block[shuffled]
+        losses.append(error() - usual)
+        for block in blocks:
+            block[shuffled] = block.copy()
+    return pd.Series(losses, model.features, name="importance").sort_values(ascending=False)
