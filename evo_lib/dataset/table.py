@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -52,12 +51,12 @@ class Dataset:
         """The columns that a model learns from."""
         return in_use(self.roles)
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
-        """A hash of the training rows and of how they are used."""
+        """A hash of the training rows as they are now, and of how they are used."""
         return self._hash(self.train)
 
-    @cached_property
+    @property
     def test_fingerprint(self) -> str:
         """The same for the test rows."""
         return self._hash(self.test)
@@ -69,7 +68,7 @@ class Dataset:
             use += "the other class is positive"
         return hashlib.sha256(use.encode() + digest_rows(rows, used).tobytes()).hexdigest()[:16]
 
-    @cached_property
+    @property
     def splitter(self) -> Splitter:
         return Splitter.of(self.train, self.features, self.target, self.task, self.group, self.time)
 
@@ -188,6 +187,4 @@ def load(
         name, rows, tested, target, task, classes, found, reasons, (), group, time, options, stray
     )
     review.check_size(data)
-    # Set in place, because a copy would have to work out the splitter again.
-    object.__setattr__(data, "notes", (*review.remarks(data, own_test=test is not None), *notes))
-    return data
+    return replace(data, notes=(*review.remarks(data, own_test=test is not None), *notes))

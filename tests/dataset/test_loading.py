@@ -305,3 +305,11 @@ def test_new_rows_may_be_dicts_or_a_series():
     for source in (rows.iloc[2], rows.iloc[2].to_dict()):
         assert np.array_equal(encoder.inputs(source), encoder.inputs(rows)[2:])
     assert list(encoder.read(rows.iloc[2]).index) == [2]
+
+
+def test_the_fingerprint_and_the_folds_follow_edits_to_the_rows():
+    data = evo.load(table(), "y")
+    before, folds = data.fingerprint, data.folds()
+    data.train["y"] = data.train["y"].to_numpy()[::-1]
+    assert data.fingerprint != before
+    assert not np.array_equal(data.folds()[0][0], folds[0][0])
