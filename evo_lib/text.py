@@ -1,18 +1,30 @@
-"""Numbers and HTML as people read them, written the same way everywhere."""
+"""Numbers, lists and users' words as people read them."""
+
+import math
+from collections.abc import Iterable
 
 
-def number(value: float, digits: int = 4) -> str:
-    """A number to that many significant digits. Large ones are written in full: 12,345."""
-    rounded = float(f"{value:.{digits}g}")
-    is_large = 10 ** min(digits, 3) <= abs(rounded) < 1e12
-    return f"{value:,.0f}" if is_large else f"{rounded + 0:.{digits}g}"  # + 0 turns -0 into 0
+def format_number(value: float) -> str:
+    """A score or a measurement to about three digits."""
+    if math.isnan(value):
+        return "–"
+    if 99.95 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}"
 
 
 def counted(count: int, noun: str) -> str:
-    """As in "1 trial" and "2,000 trials"."""
+    """For example "1 row" or "1,200 rows"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def without_mathjax(html: str) -> str:
-    """The HTML, marked so that Jupyter does not take a user's dollar signs for a formula."""
+def listing(items: Iterable[object], most: int = 10) -> str:
+    """The first items with commas between them, and how many more there are."""
+    texts = [str(item) for item in items]
+    shown = ", ".join(texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def as_written(html: str) -> str:
+    """HTML in which MathJax will not typeset the dollar signs of a user's text."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
