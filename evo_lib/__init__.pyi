@@ -1,5 +1,9 @@
 from .dataset.people import people as people
 from .dataset.reading import read_table as read_table
+from .dataset.shapes import checkerboard as checkerboard
+from .dataset.shapes import circles as circles
+from .dataset.shapes import moons as moons
+from .dataset.shapes import spirals as spirals
 from .dataset.table import Dataset as Dataset
 from .dataset.table import load as load
 from .display import plots as plots
@@ -17,6 +21,7 @@ from .experiments.comparison import sweep as sweep
 from .experiments.importance import importance as importance
 from .experiments.landscape import Landscape as Landscape
 from .experiments.people_landscape import people_landscape as people_landscape
+from .experiments.playground import Playground as Playground
 from .running.search import Search as Search
 from .strategies.genetic import Generational as Generational
 from .strategies.genetic import HillClimb as HillClimb
