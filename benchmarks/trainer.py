@@ -13,7 +13,9 @@ import torch
 
 import evo_lib as evo
 from evo_lib.network import Settings, initial_layers, to_module
-from evo_lib.training import compiled, vectors
+from evo_lib.training import compiled
+from evo_lib.training.compiled import vectors
+from evo_lib.training.snapshot import Snapshot
 
 INPUTS = 32
 X = np.random.default_rng(0).normal(size=(2560, INPUTS)).astype(np.float32)
@@ -53,7 +55,7 @@ def compiled_step(settings):
     """Seconds a step, set-up and shuffling included."""
     rows = min(len(X), 256 * settings.batch_size)
     layers, epochs = initial_layers(INPUTS, 1, settings, 0), max(8, 100 // settings.width)
-    job = layers, X[:rows], Y[:rows], "binary", settings, 0, [epochs]
+    job = Snapshot(layers), X[:rows], Y[:rows], "binary", settings, 0, [epochs]
     return seconds(lambda: list(compiled.train(*job))) / (epochs * rows / settings.batch_size)
 
 

@@ -66,7 +66,7 @@ def save_archive(
     text = json.dumps({"format": f"evo_lib {kind}", "version": version, **header})
     buffer = io.BytesIO()
     stored_header = np.frombuffer(text.encode(), np.uint8)
-    np.savez_compressed(buffer, allow_pickle=False, header=stored_header, **arrays)
+    np.savez_compressed(buffer, header=stored_header, **arrays)
     return write_atomically(path, buffer.getvalue())
 
 

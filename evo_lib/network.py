@@ -1,6 +1,7 @@
 """The network: its settings, its initial weights and its torch module."""
 
-from collections.abc import Mapping
+import importlib.util
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -79,6 +80,14 @@ def initial_layers(inputs: int, outputs: int, settings: Settings, seed: int) -> 
     return layers
 
 
+def require_torch(purpose: str) -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise ModuleNotFoundError(
+            f"{purpose} needs PyTorch, which is not installed. Install it with `pip install torch`."
+            " Everything else in evo_lib works without it."
+        )
+
+
 def to_module(layers: Layers, activation: str) -> "torch.nn.Sequential":
     """A torch module with these weights. It returns logits, or for regression the value."""
     import torch  # takes seconds, and the compiled trainer does without it
@@ -94,8 +103,8 @@ def to_module(layers: Layers, activation: str) -> "torch.nn.Sequential":
     return module
 
 
-def from_module(module: "torch.nn.Sequential") -> Layers:
-    """A copy of the module's weights."""
-    arrays = [parameter.numpy(force=True) for parameter in module.parameters()]
+def as_layers(tensors: Iterable["torch.Tensor"]) -> Layers:
+    """A copy of a module's parameters, or of tensors that have their shapes and order."""
+    arrays = [tensor.numpy(force=True) for tensor in tensors]
     pairs = zip(arrays[::2], arrays[1::2], strict=True)
     return [np.vstack([bias, weight.T]) for weight, bias in pairs]

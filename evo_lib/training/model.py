@@ -11,7 +11,7 @@ import pandas as pd
 
 from evo_lib import checks, cores, files
 from evo_lib.dataset.encoding import Encoder
-from evo_lib.network import Layers, Settings, layer_shapes
+from evo_lib.network import Layers, Settings, layer_shapes, require_torch
 from evo_lib.training import compiled, metrics
 from evo_lib.training.threads import take_turns
 
@@ -167,6 +167,7 @@ class Model:
         Call it as `module(torch.from_numpy(model.encode(rows)))`. Its `networks` are plain
         `Sequential` modules that return logits.
         """
+        require_torch("to_torch")
         from evo_lib.training.exported import Ensemble
 
         return Ensemble(self)

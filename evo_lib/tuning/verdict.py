@@ -11,8 +11,8 @@ from evo_lib.dataset.encoding import Encoder
 from evo_lib.dataset.table import Dataset
 from evo_lib.stopping import checkpoint
 from evo_lib.training import metrics
+from evo_lib.training.folds import true_values
 from evo_lib.training.model import Model, chunks
-from evo_lib.training.objectives import true_values
 
 TUNED, CONSTANT = "tuned model", "constant guess"
 LINEAR, BOOSTING = "linear model", "gradient boosting"

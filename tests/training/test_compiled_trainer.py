@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from hypothesis import strategies as st
 import evo_lib as evo
 from evo_lib.network import Settings, initial_layers, to_module
 from evo_lib.training import compiled, plain
+from evo_lib.training.order import batch_order
+from evo_lib.training.snapshot import Snapshot
 
 TASKS = ("binary", "multiclass", "regression")
 GUARD = 4096
@@ -55,7 +58,9 @@ def problem(task, rows, inputs, chosen, classes=3):
 
 
 def final(trainer, layers, x, y, task, chosen):
-    return list(trainer.train(layers, x, y, task, chosen, 2**63 + 5, [chosen.epochs]))[-1]
+    return list(trainer.train(Snapshot(layers), x, y, task, chosen, 2**63 + 5, [chosen.epochs]))[
+        -1
+    ].layers
 
 
 def check_against_torch(task, rows, inputs, chosen, classes=3):
@@ -124,15 +129,47 @@ def test_it_imports_where_no_folder_can_hold_the_compiled_code(tmp_path):
     # A file in the place of each folder stops even root from writing there.
     package = tmp_path / "evo_lib"
     shutil.copytree(Path(evo.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
-    (blocked := package / "training" / "__pycache__").touch()
+    (blocked := package / "training" / "compiled" / "__pycache__").touch()
     folders = dict.fromkeys(["XDG_CACHE_HOME", "HOME", "NUMBA_CACHE_DIR"], str(blocked))
     code = f"""
 import sys; sys.path.insert(0, {str(tmp_path)!r})
 from evo_lib.training import compiled
-print(compiled.__file__, sorted(compiled.batch_order(3, 0, 0).tolist()))"""
+print(compiled.__file__, compiled.kernel.run.signatures)"""
     assert (
-        in_new_process(code, **folders).strip() == f"{package / 'training/compiled.py'} [0, 1, 2]"
+        in_new_process(code, **folders).strip() == f"{package / 'training/compiled/__init__.py'} []"
     )
+
+
+def test_an_edit_to_any_source_of_the_kernel_is_compiled(tmp_path):
+    package = tmp_path / "evo_lib"
+    shutil.copytree(Path(evo.__file__).parent, package, ignore=shutil.ignore_patterns("__py*"))
+    code = f"""
+import sys; sys.path.insert(0, {str(tmp_path)!r})
+import numpy as np
+from evo_lib.training import compiled
+print(compiled.predict([np.ones((2, 1), np.float32)] * 2, "relu", np.full((1, 1), 5))[0, 0])"""
+    assert float(in_new_process(code)) == 7
+    vectors = package / "training" / "compiled" / "vectors.py"
+    vectors.write_text(vectors.read_text().replace("llvm.fmul", "llvm.fadd"))
+    assert float(in_new_process(code)) > 7
+    for source in compiled.kernel.SOURCES:
+        for module in re.findall(r"^(?:from|import) (evo_lib\S*)", source.read_text(), re.M):
+            assert Path(sys.modules[module].__file__) in compiled.kernel.SOURCES
+
+
+def test_only_what_needs_torch_is_lost_without_it():
+    code = """
+import sys; sys.modules["torch"] = None
+import evo_lib as evo
+data = evo.people()
+model = evo.NetworkObjective(data).fit({"epochs": 1})
+evo.tune, evo.Workbench, evo.report, evo.plots
+for needs_torch in model.to_torch, lambda: evo.NetworkObjective(data, trainer="torch"):
+    try:
+        needs_torch()
+    except ImportError as error:
+        print(error)"""
+    assert in_new_process(code).count("pip install torch") == 2
 
 
 @pytest.mark.parametrize("width", [5, 40])
@@ -170,11 +207,11 @@ def test_layers_that_do_not_fit_never_reach_the_kernel():
 
 
 def test_every_order_of_rows_is_equally_likely():
-    orders = [tuple(compiled.batch_order(4, 9, epoch)) for epoch in range(12_000)]
+    orders = [tuple(batch_order(4, 9, epoch)) for epoch in range(12_000)]
     counts = np.array([orders.count(order) for order in itertools.permutations(range(4))])
     assert counts.sum() == 12_000
     assert ((counts - 500) ** 2 / 500).sum() < 50  # chi-squared with 23 degrees of freedom
-    assert not np.array_equal(compiled.batch_order(50, 9, 0), compiled.batch_order(50, 10, 0))
+    assert not np.array_equal(batch_order(50, 9, 0), batch_order(50, 10, 0))
 
 
 def test_initial_weights_are_xavier_uniform_with_zero_biases():

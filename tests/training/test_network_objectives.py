@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -241,3 +242,100 @@ def test_bad_arguments_are_named(tables):
             evo.NetworkObjective(tables["binary"], trainer="torch", device=device)
     with pytest.raises(ValueError, match="must have classes"):
         evo.ClassicObjective(tables["regression"])
+
+
+@pytest.mark.parametrize("kind", [evo.NetworkObjective, evo.ClassicObjective])
+@pytest.mark.parametrize("schedule", ["constant", "linear"])
+def test_a_learning_curve_ends_on_the_result_of_a_call(kind, schedule, tables):
+    objective, params = kind(tables["multiclass"]), {**QUICK, "schedule": schedule}
+    curve = list(objective.by_epoch(params))
+    assert len(curve) == 20
+    assert curve[-1] == objective(params)
+    assert (curve[4] == objective({**params, "epochs": 5})) == (schedule == "constant")
+
+
+def test_learning_curves_are_the_errors_on_both_sides(tables):
+    objective = evo.NetworkObjective(tables["regression"], folds=1)
+    curves = objective.learning_curves({"epochs": 200})
+    assert (len(curves), curves.index[0], curves.index[-1]) == (50, 1, 200)
+    found = objective.fold_models({"epochs": 200})
+    assert curves["validation"].iloc[-1] == found.metrics["error"]
+    learnt = objective.data.train.drop(objective.data.train.index[found.rows])
+    rmse = found.models[0].scores(learnt).at["rmse", "score"]
+    assert curves["training"].iloc[-1] == pytest.approx(rmse, rel=1e-4)
+    classic = evo.ClassicObjective(tables["binary"])
+    last, result = classic.learning_curves(QUICK).iloc[-1], classic(QUICK)
+    assert last["test"] == 1 - result["test_accuracy"]
+    assert last["training"] == 1 - result["train_accuracy"]
+
+
+def test_reseeding_trains_other_networks_on_the_same_folds(tables):
+    objective = evo.NetworkObjective(tables["regression"])
+    before = objective(QUICK), objective.fingerprint
+    every = [objective, objective.reseeded(0), objective.reseeded(1)]
+    found = [each.fold_models(QUICK) for each in every]
+    assert len({each.metrics["error"] for each in found}) == 3
+    assert len({str(each.fingerprint) for each in every}) == 3
+    assert np.array_equal(found[0].rows, found[2].rows)
+    assert objective.reseeded(1)(QUICK) == found[2].metrics
+    assert (objective(QUICK), objective.fingerprint) == before
+
+
+def in_rounds(objective, rounds, folder):
+    parent = None
+    for number, params in enumerate(rounds):
+        trial = SimpleNamespace(folder=folder / str(number), parent_folder=parent)
+        result, parent = objective.go_on(params, trial), trial.folder
+    return result, evo.load_model(parent / "model.npz")
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_going_on_in_rounds_is_one_long_training(optimizer, table, tmp_path):
+    objective, params = evo.NetworkObjective(table, folds=2), {"optimizer": optimizer, "epochs": 3}
+    result, model = in_rounds(objective, [params] * 3, tmp_path)
+    whole = objective.fold_models({**params, "epochs": 9})
+    assert result == whole.metrics
+    assert model.predict(table.test).equals(evo.Model.average(whole.models).predict(table.test))
+    with pytest.raises(ValueError, match="another shape"):
+        in_rounds(objective, [params, {**params, "depth": 3}], tmp_path)
+
+
+def test_both_trainers_go_on_alike_when_the_settings_change(tables, tmp_path):
+    data = tables["regression"]
+    changes = [
+        {"optimizer": "sgd"},
+        {},
+        {"optimizer": "sgd"},
+        {"batch_size": 7, "schedule": "linear"},
+    ]
+    rounds = [{"epochs": 2, "activation": "tanh", **change} for change in changes]
+    ours, theirs = (
+        in_rounds(evo.NetworkObjective(data, folds=1, trainer=name), rounds, tmp_path)[1]
+        for name in ("compiled", "torch")
+    )
+    for mine, expected in zip(ours.networks[0].layers, theirs.networks[0].layers, strict=True):
+        np.testing.assert_allclose(mine, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [evo.NetworkObjective, evo.ClassicObjective])
+def test_edited_rows_are_encoded_again(kind):
+    data = evo.people()
+    objective, results = kind(data), []
+
+    def check():
+        results.append(objective(QUICK))
+        assert results[-1] == kind(data)(QUICK)
+        assert (
+            objective.fit(QUICK).predict(data.test).equals(kind(data).fit(QUICK).predict(data.test))
+        )
+
+    check()
+    data.train["income"] = data.train["income"].to_numpy()[::-1]
+    check()
+    data.train.loc[data.train.index[:60], "sex"] = "F"
+    check()
+    data.roles["politics"] = "ignored"
+    check()
+    assert len(set(map(str, results))) == 4
+    data.test["age"] = 18
+    check()

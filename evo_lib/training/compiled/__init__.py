@@ -9,15 +9,16 @@ import numpy as np
 from evo_lib import cores
 from evo_lib.network import Layers, Settings, layer_shapes
 from evo_lib.stopping import checkpoint
-from evo_lib.training import kernel
-from evo_lib.training.vectors import LANES
+from evo_lib.training.compiled import kernel
+from evo_lib.training.compiled.vectors import LANES
+from evo_lib.training.snapshot import Snapshot
 
 TASKS = {"binary": kernel.BINARY, "multiclass": kernel.MULTICLASS, "regression": kernel.REGRESSION}
 SLICE = 200_000_000  # weights times rows between pauses: about 10 ms
 NO_ORDER = np.empty(0, np.intp)
 
 
-class Layout(NamedTuple):
+class MemoryMap(NamedTuple):
     """Where everything lies in a network's memory."""
 
     block: tuple[int, ...]  # its length is the floats in a vector, which picks the compilation
@@ -33,7 +34,7 @@ def _round_up(count: int, multiple: int) -> int:
 
 
 @lru_cache(maxsize=512)
-def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Layout:
+def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> MemoryMap:
     # Four rows of three registers each are the most that sixteen registers can hold.
     block = _round_up(width, LANES) if width <= 3 * LANES else 2 * LANES
     padded, size = _round_up(width, block), 0
@@ -60,7 +61,7 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> La
     strides = zip(units, [input_stride, *[stride] * depth], strict=True)
     ones = [slice(start - 1, start - 1 + rows * step, step) for start, step in strides]
     layers = np.column_stack([weights, units])
-    return Layout((0,) * block, padded if padded > block else None, plan, layers, ones, size)
+    return MemoryMap((0,) * block, padded if padded > block else None, plan, layers, ones, size)
 
 
 def allocate(size: int) -> np.ndarray:
@@ -88,10 +89,12 @@ class Workspace:
         row = 4 * (len(layout.block) + (layout.padded or len(layout.block)))  # in bytes
         *hidden, last = layout.layers[:, 0].tolist()
         places = [(start, (row, 4)) for start in hidden] + [(last - 1, (4, row))]
-        self.layers = [
-            np.ndarray(shape, np.float32, self.memory, 4 * start, strides)
+        apart = 4 * int(self.plan["apart"][0])
+        stacks = [  # each layer's weights, then their two moments
+            np.ndarray((3, *shape), np.float32, self.memory, 4 * start, (apart, *strides))
             for shape, (start, strides) in zip(shapes, places, strict=True)
         ]
+        self.layers, self.moments = [stack[0] for stack in stacks], [stack[1:] for stack in stacks]
         for view, layer in zip(self.layers, layers, strict=True):
             view[:] = layer
         # An optimizer's step costs about as much as eight rows, and no step is free.
@@ -106,22 +109,27 @@ class Workspace:
 
 
 def train(
-    layers: Layers,
+    start: Snapshot,
     inputs: np.ndarray,
     targets: np.ndarray,
     task: str,
     settings: Settings,
     seed: int,
     stops: Sequence[int],
-) -> Iterator[Layers | None]:
-    """Yield the layers after each of the rising epochs in `stops`, and None at pauses between."""
-    space = Workspace(layers, settings.activation, inputs, min(settings.batch_size, len(inputs)))
+) -> Iterator[Snapshot | None]:
+    """Yield a snapshot after each of the rising epochs in `stops`, and None at pauses between."""
+    batch = min(settings.batch_size, len(inputs))
+    space = Workspace(start.layers, settings.activation, inputs, batch)
+    for number, moments in enumerate(start.moments):
+        space.moments[number][:] = moments
     targets = np.ascontiguousarray(targets, np.float32).reshape(len(inputs))
     plan, order, done = space.plan[0], np.empty(len(inputs), np.intp), 0
     plan["task"], plan["adam"], plan["seed"] = TASKS[task], settings.optimizer == "adam", seed
     plan["rate"], plan["decay"] = settings.learning_rate, settings.weight_decay
     plan["fall"] = settings.fall / (settings.epochs * space.steps_in_epoch)
-    plan["beta1_power"] = plan["beta2_power"] = 1
+    plan["beta1_power"] = kernel.BETA1**start.adam_steps
+    plan["beta2_power"] = kernel.BETA2**start.adam_steps
+    plan["first_epoch"] = start.epochs
     for stop in stops:
         last = stop * space.steps_in_epoch
         # With as many slices as cores, any number of folds can be shared out evenly.
@@ -130,7 +138,10 @@ def train(
         while done < last:
             first, done = done, min(done + length, last)
             space.run(targets, order, first, done)
-            yield [layer.copy() for layer in space.layers] if done == last else None
+            if done < last:
+                yield None
+        adam_steps = start.adam_steps + (done if settings.optimizer == "adam" else 0)
+        yield Snapshot(space.layers, space.moments, adam_steps, start.epochs + stop)
 
 
 def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
@@ -141,10 +152,3 @@ def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
         checkpoint()
         space.run(outputs.ravel(), NO_ORDER, first, min(first + space.steps_in_slice, steps))
     return outputs
-
-
-def batch_order(rows: int, seed: int, epoch: int) -> np.ndarray:
-    """The order in which both trainers visit the rows in this epoch, counted from 0."""
-    order = np.empty(rows, np.intp)
-    kernel.shuffle(order, np.uint64(seed), epoch)
-    return order

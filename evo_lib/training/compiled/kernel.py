@@ -1,19 +1,21 @@
-"""Forward pass, backward pass and optimizer, compiled by numba. `compiled.py` lays out the memory.
+"""Forward pass, backward pass and optimizer, compiled by numba. `__init__` lays out the memory.
 
 Every size is a run-time value and nothing is allocated. Matrices are named by their positions in
 one block of memory. Each row of a layer's inputs has a constant 1 just before it, so that a bias
 is one more weight.
 """
 
+import hashlib
 import math
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from evo_lib.training.vectors import (
+from evo_lib.training.compiled.vectors import (
     LANES,
     add_lanes,
     as_memory,
@@ -25,6 +27,7 @@ from evo_lib.training.vectors import (
     transpose_square,
     zeros,
 )
+from evo_lib.training.order import shuffle
 
 BINARY, MULTICLASS, REGRESSION = range(3)
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # torch's defaults for Adam
@@ -35,14 +38,20 @@ inline = register_jitable(forceinline=True, **OPTIONS)
 
 PART = 64  # a wide network sums its batch in parts of this many rows, which stay in the cache
 
+# numba's cache notices edits to this file only. But it keeps a kernel for each type of arguments,
+# so a hash of all its sources goes into the type of the plan.
+HERE = Path(__file__).parent
+SOURCES = HERE / "kernel.py", HERE / "vectors.py", HERE.parent / "order.py"
+DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:16]
+
 # What `run` needs to know. Positions and strides count floats. Copies of the weights' layout lie
 # `apart` from each other, for Adam's two moments, the gradient so far and the transposed weights.
 SIZES = ("inputs", "width", "depth", "outputs", "batch")
 PLACES = ("input_stride", "output_stride", "apart", "deltas", "logits", "targets")
 PLAN = np.dtype(
-    [(name, np.intp) for name in (*SIZES, *PLACES, "task", "tanh", "adam")]
+    [(name, np.intp) for name in (*SIZES, *PLACES, "task", "tanh", "adam", "first_epoch")]
     + [(name, float) for name in ("rate", "fall", "decay", "beta1_power", "beta2_power")]
-    + [("seed", np.uint64)]
+    + [("seed", np.uint64), (f"sources_{DIGEST}", np.intp)]
 )
 
 
@@ -178,19 +187,6 @@ def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int) -> None:
         row += 1
 
 
-@compiled
-def shuffle(order: np.ndarray, seed: np.uint64, epoch: int) -> None:
-    """Fill `order` with the epoch's order of rows, which depends on nothing but the arguments."""
-    state = seed + np.uint64(epoch) * np.uint64(0x9E3779B97F4A7C15)
-    for mixer in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64 sets the epochs apart
-        state = (state ^ (state >> np.uint64(30))) * np.uint64(mixer)
-    for row in range(len(order)):  # Fisher and Yates, on Knuth's linear congruential generator
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = ((state >> np.uint64(32)) * np.uint64(row + 1)) >> np.uint64(32)
-        order[row] = order[other]
-        order[other] = row
-
-
 @inline
 def copy_row(target: Any, here: int, source: Any, there: int, count: int) -> None:
     column = 0
@@ -278,7 +274,7 @@ def run(
         if end == len(inputs):
             epoch, end = epoch + 1, 0
         if end == 0:
-            shuffle(order, plan.seed, epoch)
+            shuffle(order, plan.seed, plan.first_epoch + epoch)
         start, end = end, min(end + plan.batch, len(inputs))
         step = step_size(plan, number)
         for count in range(1 if narrow else (end - start + PART - 1) // PART):

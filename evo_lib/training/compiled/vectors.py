@@ -205,8 +205,8 @@ def swap_float_mode(typing: Any, mode: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         old, new = (cgutils.alloca_once_value(builder, values[0]) for _ in range(2))
         if _triple.startswith("x86"):
-            _call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), old)
-            _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), new)
+            for name, place in ("llvm.x86.sse.stmxcsr", old), ("llvm.x86.sse.ldmxcsr", new):
+                _call(builder, name, ir.VoidType(), builder.bitcast(place, cgutils.voidptr_t))
         return builder.load(old)
 
     return types.int32(types.int32), emit

@@ -1,0 +1,90 @@
+"""A table's rows, split and encoded for training. The work is kept until the rows are edited."""
+
+import threading
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evo_lib.dataset.encoding import Encoder
+from evo_lib.dataset.table import Dataset
+from evo_lib.stopping import checkpoint
+from evo_lib.training.model import chunks
+
+_encoding = threading.Lock()  # or two threads would each encode a large table
+
+
+class Rows(NamedTuple):
+    """Some rows of a table, encoded."""
+
+    positions: np.ndarray
+    inputs: np.ndarray
+    truth: np.ndarray  # class positions, or values in the user's units
+
+
+class Fold(NamedTuple):
+    """Rows to learn from, and rows to predict."""
+
+    encoder: Encoder
+    seed: int  # of the initial weights and of the order of rows
+    targets: np.ndarray  # of the rows that are learnt, as the loss takes them
+    learnt: Rows
+    asked: Rows
+
+
+class Folds:
+    """The folds of a table as it is now."""
+
+    def __init__(self, data: Dataset, scale: bool, seed: int) -> None:
+        self.data, self.scale, self.seed = data, scale, seed
+        self._copy: Dataset | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Folds, (self.data, self.scale, self.seed)  # a worker encodes for itself
+
+    def get(self, split: int | str, bins: int) -> list[Fold]:
+        """That many folds; or one that learns all training rows and is asked "test" or "none"."""
+        with _encoding:
+            if self._copy is None or not _same(self._copy, self.data):
+                train, test, roles = self.data.train, self.data.test, self.data.roles
+                self._copy = replace(
+                    self.data, train=train.copy(), test=test.copy(), roles={**roles}
+                )
+                self._kept = lru_cache(8)(partial(_folds, self._copy, self.scale, self.seed))
+            return self._kept(split, bins)
+
+
+def true_values(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
+    """The targets of the table's training or test rows, as class positions or in their units."""
+    cells = rows[data.target]
+    return pd.Index(data.classes).get_indexer(cells) if data.classes else cells.to_numpy(float)
+
+
+def _same(one: Dataset, other: Dataset) -> bool:
+    return (
+        one.roles == other.roles and one.train.equals(other.train) and one.test.equals(other.test)
+    )
+
+
+def _folds(data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
+    def fold(number: int, learnt: np.ndarray, asked: np.ndarray, table: pd.DataFrame) -> Fold:
+        encoder = Encoder.fit(data, learnt, scale, bins)
+        (own_seed,) = np.random.SeedSequence([seed, number]).generate_state(1, np.uint64)
+        rows = _encode(encoder, data, data.train, learnt), _encode(encoder, data, table, asked)
+        return Fold(encoder, int(own_seed), encoder.targets(data.train)[learnt], *rows)
+
+    if isinstance(split, int):
+        splits = enumerate(data.folds(split, seed), 1)
+        return [fold(number, learnt, asked, data.train) for number, (learnt, asked) in splits]
+    table = data.test if split == "test" else data.train.iloc[:0]
+    return [fold(0, np.arange(len(data.train)), np.arange(len(table)), table)]
+
+
+def _encode(encoder: Encoder, data: Dataset, table: pd.DataFrame, positions: np.ndarray) -> Rows:
+    inputs = np.empty((len(positions), encoder.width), np.float32)
+    for part in chunks(len(positions), encoder):
+        checkpoint()
+        inputs[part] = encoder.inputs(table.iloc[positions[part]])
+    return Rows(positions, inputs, true_values(data, table)[positions])

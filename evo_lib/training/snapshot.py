@@ -1,0 +1,45 @@
+"""How far a training has come: all that a trainer needs to go on from there."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evo_lib import files
+from evo_lib.network import Layers
+
+FORMAT = 1
+
+
+class Snapshot(NamedTuple):
+    """A trainer's arrays are its own, and change when it trains on. Copy those that you keep."""
+
+    layers: Layers
+    # For each layer, Adam's decaying sums of gradients and of their squares; none at the start.
+    moments: Sequence[np.ndarray] = ()
+    adam_steps: int = 0
+    epochs: int = 0
+
+
+def save_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
+    """Store the snapshots of a setting's folds in one file."""
+    counts = [[len(each.layers), each.adam_steps, each.epochs] for each in snapshots]
+    arrays = {
+        f"fold{fold}_layer{at}": np.stack([layer, *snapshot.moments[at]])
+        for fold, snapshot in enumerate(snapshots)
+        for at, layer in enumerate(snapshot.layers)
+    }
+    files.save_archive(path, "snapshot", FORMAT, {"folds": counts}, arrays)
+
+
+def load_snapshots(path: Path) -> list[Snapshot]:
+    def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> list[Snapshot]:
+        snapshots = []
+        for fold, (depth, adam_steps, epochs) in enumerate(header["folds"]):
+            stacks = [arrays[f"fold{fold}_layer{at}"] for at in range(depth)]
+            layers, moments = [stack[0] for stack in stacks], [stack[1:] for stack in stacks]
+            snapshots.append(Snapshot(layers, moments, adam_steps, epochs))
+        return snapshots
+
+    return files.load_archive(path, "snapshot", FORMAT, build)
