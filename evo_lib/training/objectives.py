@@ -99,7 +99,10 @@ class _Objective:
         settings = Settings.from_params(params)
         stops = np.unique(np.linspace(1, settings.epochs, CURVE_POINTS).round()).astype(int)
         errors = [
-            (self._error(stage, "learnt"), self._error(stage, "asked"))
+            [
+                metrics.as_error(self.metric, self._score(stage, side))
+                for side in ("learnt", "asked")
+            ]
             for stage in self._train(settings, stops.tolist())
         ]
         return pd.DataFrame(errors, pd.Index(stops, name="epoch"), ["training", self._held_out])
@@ -113,7 +116,7 @@ class _Objective:
         starts = load_snapshots(trial.parent_folder / "snapshot.npz") if trial.parent_folder else []
         (stage,) = self._train(settings, [settings.epochs], starts)
         found = self._judge(stage)
-        save_snapshots(trial.folder / "snapshot.npz", stage.snapshots)
+        save_snapshots(trial.folder / "snapshot.npz", [each.snapshot for each in stage])
         Model.average(found.models).save(trial.folder / "model.npz")
         return found.metrics
 
@@ -128,10 +131,10 @@ class _Objective:
         settings, repeat = Settings.from_params(params), checks.whole("repeat", repeat)
         (fold,) = self._folds.get("none", settings.bins)
         fold = fold._replace(seed=(fold.seed + repeat) % 2**64)
-        (stage,) = train_in_stages(self._trainer, 1, [fold], settings, [settings.epochs])
-        if not stage.networks[0].finite:
+        [[trained]] = train_in_stages(self._trainer, 1, [fold], settings, [settings.epochs])
+        if not trained.network.finite:
             raise ValueError(f"Training diverged with {dict(params)}. Lower learning_rate.")
-        return Model(tuple(stage.networks))
+        return Model((trained.network,))
 
     def _train(
         self, settings: Settings, stops: Sequence[int], starts: Sequence[Snapshot] = ()
@@ -143,23 +146,27 @@ class _Objective:
         threads = cores.available() if self.releases_gil else 1
         return train_in_stages(self._trainer, threads, folds, settings, stops, starts)
 
-    # Too large a rate overflows, which is a failed trial and no cause for a warning.
-    @np.errstate(all="ignore")
+    @np.errstate(all="ignore")  # an overflow makes a failed trial, not a warning
     def _judge(self, stage: Stage) -> FoldModels:
-        truth, predictions = stage.predict("asked")
+        rows = np.concatenate([each.fold.asked.positions for each in stage])
+        truth = np.concatenate([each.fold.asked.truth for each in stage])
+        predictions = np.concatenate([each.predictions for each in stage])
         found = self._measure(stage, truth, predictions)
-        if not (np.isfinite(predictions).all() and all(each.finite for each in stage.networks)):
+        if not (np.isfinite(predictions).all() and all(each.network.finite for each in stage)):
             found = dict.fromkeys(found, math.nan)
-        found["weights"] = stage.networks[0].weights
-        models = [Model((network,)) for network in stage.networks]
-        rows = np.concatenate([fold.asked.positions for fold in stage.folds])
+        found["weights"] = stage[0].network.weights
+        models = [Model((each.network,)) for each in stage]
         return FoldModels(models, rows, truth, predictions, found)
 
     @np.errstate(all="ignore")
-    def _error(self, stage: Stage, side: str) -> float:
-        truth, predictions = stage.predict(side)
-        score = metrics.measure([self.metric], truth, predictions)[self.metric]
-        return metrics.as_error(self.metric, score) if np.isfinite(predictions).all() else math.nan
+    def _score(self, stage: Stage, side: str) -> float:
+        """The metric on the "learnt" or the "asked" rows of all folds."""
+        parts = [(each.network, getattr(each.fold, side)) for each in stage]
+        truth = np.concatenate([rows.truth for _, rows in parts])
+        predictions = np.concatenate([network.predict(rows.inputs) for network, rows in parts])
+        if not np.isfinite(predictions).all():
+            return math.nan
+        return metrics.measure([self.metric], truth, predictions)[self.metric]
 
     def _measure(self, stage: Stage, truth: np.ndarray, predictions: np.ndarray) -> Metrics:
         raise NotImplementedError
@@ -244,7 +251,6 @@ class ClassicObjective(_Objective):
         return {**super().fingerprint, "test rows": self.data.test_fingerprint}
 
     def _measure(self, stage: Stage, truth: np.ndarray, predictions: np.ndarray) -> Metrics:
-        known, fitted = stage.predict("learnt")
-        train = float(np.mean(metrics.decide(fitted) == known))
+        train = self._score(stage, "learnt")
         test = float(np.mean(metrics.decide(predictions) == truth))
         return {"error": 1 - (train + 3 * test) / 4, "train_accuracy": train, "test_accuracy": test}

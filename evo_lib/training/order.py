@@ -19,8 +19,8 @@ def shuffle(order: np.ndarray, seed: np.uint64, epoch: int) -> None:
 
 
 @numba.njit
-def batch_order(rows: int, seed: int, epoch: int) -> np.ndarray:
+def batch_order(rows: int, seed: np.uint64, epoch: int) -> np.ndarray:
     """The order of the rows in this epoch, counted from 0."""
     order = np.empty(rows, np.intp)
-    shuffle(order, np.uint64(seed), epoch)
+    shuffle(order, seed, epoch)
     return order

@@ -46,7 +46,7 @@ def train(
         optimizer, lambda step: 1 - settings.fall * step / steps
     )
     for epoch in range(stops[-1]):
-        order = batch_order(len(x), seed, start.epochs + epoch)
+        order = batch_order(len(x), np.uint64(seed), start.epochs + epoch)
         for batch in torch.from_numpy(order).to(device).split(batch_size):
             optimizer.zero_grad()
             loss = LOSSES[task](network(x[batch]), y[batch])

@@ -7,28 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from evo_lib.network import Settings, initial_layers
-from evo_lib.training.folds import Fold, Rows
+from evo_lib.training.folds import Fold
 from evo_lib.training.model import Network
 from evo_lib.training.snapshot import Snapshot
 from evo_lib.training.threads import take_turns
 
 # `train` of `compiled` or of `plain`. It yields a snapshot at each stop, and None at pauses.
 Trainer = Callable[..., Iterator[Snapshot | None]]
+WORTH_A_THREAD = 100_000  # multiplications in a fold's first layer, from one stop to the next
 
 
-class Stage(NamedTuple):
-    """Each fold's network after some number of epochs."""
+class Trained(NamedTuple):
+    """One fold's network after some number of epochs."""
 
-    folds: list[Fold]
-    networks: list[Network]
-    snapshots: list[Snapshot]
+    fold: Fold
+    snapshot: Snapshot
+    network: Network
+    predictions: np.ndarray  # for the rows that the fold asks
 
-    def predict(self, side: str) -> tuple[np.ndarray, np.ndarray]:
-        """The truth and the predictions for the "learnt" or "asked" rows, fold after fold."""
-        parts: list[Rows] = [getattr(fold, side) for fold in self.folds]
-        pairs = zip(self.networks, parts, strict=True)
-        predictions = [network.predict(rows.inputs) for network, rows in pairs]
-        return np.concatenate([rows.truth for rows in parts]), np.concatenate(predictions)
+
+Stage = list[Trained]
 
 
 def train_in_stages(
@@ -40,28 +38,35 @@ def train_in_stages(
     starts: Sequence[Snapshot] = (),
 ) -> Iterator[Stage]:
     """Yield a stage after each of the rising numbers of epochs in `stops`."""
-    jobs = []
-    for number, (encoder, seed, targets, learnt, _) in enumerate(folds):
+
+    def train_fold(number: int) -> Iterator[Trained | None]:
+        encoder, seed, targets, learnt, asked = fold = folds[number]
         start = Snapshot(initial_layers(encoder.width, encoder.outputs, settings, seed))
         if starts:
             _check_shapes(start, starts[number])
             start = starts[number]
-        jobs.append(train(start, learnt.inputs, targets, encoder.task, settings, seed, stops))
+        for snapshot in train(start, learnt.inputs, targets, encoder.task, settings, seed, stops):
+            if snapshot is None:
+                yield None
+                continue
+            layers = [layer.copy() for layer in snapshot.layers]
+            network = Network(encoder, replace(settings, epochs=snapshot.epochs), layers)
+            with np.errstate(all="ignore"):  # an overflow makes a failed trial, not a warning
+                predictions = network.predict(asked.inputs)
+            yield Trained(fold, snapshot, network, predictions)
+
+    jobs = [train_fold(number) for number in range(len(folds))]
+    if folds[0].learnt.inputs.size * settings.width * settings.epochs < WORTH_A_THREAD * len(stops):
+        threads = 1
     for _ in stops:
-        snapshots = [snapshot for (snapshot,) in take_turns(map(_to_next_stop, jobs), threads)]
-        so_far = replace(settings, epochs=snapshots[0].epochs)
-        networks = [
-            Network(fold.encoder, so_far, [layer.copy() for layer in snapshot.layers])
-            for fold, snapshot in zip(folds, snapshots, strict=True)
-        ]
-        yield Stage(folds, networks, snapshots)
+        yield [trained for (trained,) in take_turns(map(_to_next_stop, jobs), threads)]
 
 
-def _to_next_stop(job: Iterator[Snapshot | None]) -> Iterator[Snapshot | None]:
-    snapshot = None
-    while snapshot is None:
-        snapshot = next(job)
-        yield snapshot
+def _to_next_stop(job: Iterator[Trained | None]) -> Iterator[Trained | None]:
+    trained = None
+    while trained is None:
+        trained = next(job)
+        yield trained
 
 
 def _check_shapes(wanted: Snapshot, given: Snapshot) -> None:

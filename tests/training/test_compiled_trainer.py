@@ -207,11 +207,11 @@ def test_layers_that_do_not_fit_never_reach_the_kernel():
 
 
 def test_every_order_of_rows_is_equally_likely():
-    orders = [tuple(batch_order(4, 9, epoch)) for epoch in range(12_000)]
+    orders = [tuple(batch_order(4, np.uint64(9), epoch)) for epoch in range(12_000)]
     counts = np.array([orders.count(order) for order in itertools.permutations(range(4))])
     assert counts.sum() == 12_000
     assert ((counts - 500) ** 2 / 500).sum() < 50  # chi-squared with 23 degrees of freedom
-    assert not np.array_equal(batch_order(50, 9, 0), batch_order(50, 10, 0))
+    assert not np.array_equal(*(batch_order(50, np.uint64(seed), 0) for seed in (9, 10)))
 
 
 def test_initial_weights_are_xavier_uniform_with_zero_biases():

@@ -41,7 +41,7 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Me
     stride, input_stride = block + padded, LANES + _round_up(inputs, LANES)
     rows = batch if padded == block else min(batch, kernel.PART)
     output_stride = _round_up(rows, block)
-    rows += 2  # the product reads up to two rows more than it uses
+    rows += 1  # the product may read one row more than it uses
 
     def reserve(floats: int) -> int:
         nonlocal size
@@ -54,7 +54,7 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Me
     units = [reserve(rows * input_stride) + LANES]
     units += [reserve(rows * stride) + block for _ in range(depth)]
     deltas = reserve(size - units[1] + block) + block - units[1]
-    targets, logits = reserve(output_stride), reserve((outputs + 2) * output_stride)
+    targets, logits = reserve(output_stride), reserve((outputs + 1) * output_stride)
     plan = np.zeros(1, kernel.PLAN)
     plan[list(kernel.SIZES)] = inputs, width, depth, outputs, batch
     plan[list(kernel.PLACES)] = input_stride, output_stride, apart, deltas, logits, targets

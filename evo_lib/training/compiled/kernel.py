@@ -87,7 +87,7 @@ def product_then(finish: Any) -> Any:
         single, column = floats(memory), 0
         while column < columns:
             row = 0
-            while row + 1 < rows:  # four rows at a time share each load from the right matrix
+            while row + 2 < rows:  # four rows at a time share each load from the right matrix
                 first = second = third = fourth = zeros(memory)
                 here, there = start + row * down, right + column
                 for _ in range(terms):
@@ -100,16 +100,24 @@ def product_then(finish: Any) -> Any:
                 at = result + row * stride + column
                 finish(memory, at, first, extra)
                 finish(memory, at + stride, second, extra)
-                if row + 2 < rows:
-                    finish(memory, at + 2 * stride, third, extra)
+                finish(memory, at + 2 * stride, third, extra)
                 if row + 3 < rows:
                     finish(memory, at + 3 * stride, fourth, extra)
                 row += 4
-            if row < rows:
-                total, here = zeros(memory), start + row * down
+            first = second = zeros(memory)  # up to two rows are left
+            here, there, at = start + row * down, right + column, result + row * stride + column
+            if row + 1 < rows:
+                for _ in range(terms):
+                    block = memory[there]
+                    first += single[here] * block
+                    second += single[here + down] * block
+                    here, there = here + along, there + stride
+                finish(memory, at, first, extra)
+                finish(memory, at + stride, second, extra)
+            elif row < rows:
                 for term in range(terms):
-                    total += single[here + term * along] * memory[right + column + term * stride]
-                finish(memory, result + row * stride + column, total, extra)
+                    first += single[here + term * along] * memory[there + term * stride]
+                finish(memory, at, first, extra)
             column += block_size(memory)
 
     return product
@@ -188,9 +196,10 @@ def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int) -> None:
 
 
 @inline
-def copy_row(target: Any, here: int, source: Any, there: int, count: int) -> None:
+def copy_row(target: Any, here: int, source: Any, there: int, count: int, end: int) -> None:
+    """The last vector may bring along floats of the next row, which nothing reads."""
     column = 0
-    while column + block_size(source) <= count:
+    while column < count and there + column + LANES <= end:
         target[here + column] = source[there + column]
         column += block_size(source)
     while column < count:
@@ -220,9 +229,22 @@ def forward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int) -
 
 
 @inline
+def transpose_weights(memory: Any, plan: Any, layers: Any, columns: int) -> None:
+    """The backward pass reads the weights between hidden layers with rows and columns exchanged."""
+    stride = block_size(memory) + columns
+    for layer in range(1, plan.depth):
+        weights = layers[layer, 0]
+        transposed = weights + 4 * plan.apart
+        for row in range(0, columns, LANES):
+            for column in range(0, columns, LANES):
+                here = weights + (1 + row) * stride + column
+                transpose_square(memory, here, transposed + column * stride + row, stride)
+
+
+@inline
 def backward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int, step: Any) -> None:
     """From the gradient at the logits back to the first layer, changing the weights on the way."""
-    size, slope, is_first = block_size(memory), (plan.tanh != 0, plan.deltas), step[-2]
+    size, slope = block_size(memory), (plan.tanh != 0, plan.deltas)
     weights, units, stride = layers[plan.depth, 0], layers[plan.depth, 1], size + columns
     left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, columns, stride)
     backward(memory, left, weights, units, shape, slope)
@@ -233,10 +255,6 @@ def backward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int, 
         fan_in, down = (plan.width, stride) if layer else (plan.inputs, plan.input_stride)
         if layer:
             transposed = weights + 4 * plan.apart
-            for row in range(0, columns if is_first else 0, LANES):
-                for column in range(0, columns, LANES):
-                    here = weights + (1 + row) * stride + column
-                    transpose_square(memory, here, transposed + column * stride + row, stride)
             shape = rows, fan_in, columns, stride
             backward(memory, (deltas, stride, 1), transposed, units, shape, slope)
         shape = 1 + fan_in, rows, columns, stride
@@ -265,7 +283,7 @@ def run(
     single, answer = floats(memory), floats(as_memory(answers, block))
     # Most networks are one vector wide, and they run faster if the compiler knows it.
     narrow, columns = padded is None, block_size(memory) if padded is None else padded
-    target, table = as_memory(array, REGISTER), as_memory(inputs, REGISTER)
+    registers, table = as_memory(array, REGISTER), as_memory(inputs, REGISTER)
     first_row, down, fan_in, targets = layers[0, 1], plan.input_stride, plan.inputs, plan.targets
     steps = (len(inputs) + plan.batch - 1) // plan.batch
     epoch, end = first // steps, first % steps * plan.batch
@@ -282,11 +300,14 @@ def run(
             rows = end - start if narrow else min(PART, end - part)
             for row in range(rows):
                 chosen = order[np.uintp(part + row)] if learning else part + row
-                copy_row(target, first_row + row * down, table, chosen * fan_in, fan_in)
+                here, there = first_row + row * down, chosen * fan_in
+                copy_row(registers, here, table, there, fan_in, inputs.size)
                 single[targets + row] = answer[chosen]
             forward_pass(memory, plan, layers, rows, columns)
             if learning:
-                differentiate_loss(memory, plan, rows, end - start)
+                differentiate_loss(registers, plan, rows, end - start)
+                if count == 0:  # here, it fills the processor's wait for the loss
+                    transpose_weights(memory, plan, layers, columns)
                 ends = count == 0, part + rows == end
                 backward_pass(memory, plan, layers, rows, columns, step + ends)
                 continue
