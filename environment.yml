@@ -18,6 +18,7 @@ dependencies:
   - numpy>=2.2
   - pandas>=3
   - pillow>=11
+  - psutil>=5.9
   - scikit-learn>=1.9
   - scipy>=1.15
   - threadpoolctl>=3.5

@@ -11,7 +11,9 @@ from .display.microscope import describe_generation as describe_generation
 from .display.report import report as report
 from .display.workbench.panel import Workbench as Workbench
 from .evolution import operators as operators
+from .evolution.loop import Evolution as Evolution
 from .evolution.space import Space as Space
+from .evolution.strategy import Strategy as Strategy
 from .evolution.trial import Child as Child
 from .evolution.trial import Trial as Trial
 from .experiments import toys as toys
@@ -22,13 +24,15 @@ from .experiments.importance import importance as importance
 from .experiments.landscape import Landscape as Landscape
 from .experiments.people_landscape import people_landscape as people_landscape
 from .experiments.playground import Playground as Playground
+from .genes.conditions import When as When
+from .genes.ranges import Range as Range
+from .running.objective import maximize as maximize
 from .running.search import Search as Search
 from .strategies.genetic import Generational as Generational
 from .strategies.genetic import HillClimb as HillClimb
 from .strategies.genetic import RandomSearch as RandomSearch
 from .strategies.genetic import Regularized as Regularized
 from .strategies.genetic import SteadyState as SteadyState
-from .strategies.genetic import Strategy as Strategy
 from .strategies.guided import Guided as Guided
 from .strategies.pareto import NSGA2 as NSGA2
 from .training.model import Model as Model

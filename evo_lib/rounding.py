@@ -3,6 +3,7 @@
 from typing import Any
 
 ALLOWANCE = 1e-9  # as a share of the number's size
+SINGLE_PRECISION = 1e-6  # the same for a result that is computed twice, by networks in float32
 
 
 def reaches(error: Any, target: Any) -> Any:

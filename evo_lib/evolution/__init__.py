@@ -1,5 +1,4 @@
-"""Evolutionary search. Read space, trial, operators, strategies and search, in that order."""
+"""The whole idea of evolutionary search. Read space, trial, operators, strategy and loop, in order.
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["operators"])
+Then read `strategies/genetic.py`, which puts the operators together.
+"""

@@ -7,7 +7,6 @@
 Set an operator's own options with `functools.partial(tournament, size=5)`.
 """
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -20,16 +19,25 @@ from evo_lib.evolution.trial import Trial
 Selection = Callable[[Sequence[Trial], int, Generator], list[Trial]]
 Crossover = Callable[[Genome, Genome, Generator], Genome]
 Mutation = Callable[[Genome, Space, float, Generator], Genome]
+RANGE_STEP = 0.1  # a typical step along a Range, as a share of its length
+
+
+def below(limit: int, rng: Generator) -> int:
+    """A random whole number from 0 to `limit` - 1. `rng.integers` takes five times as long."""
+    return int(rng.random() * limit)
 
 
 def halves(population: Sequence[Trial], count: int, rng: Generator) -> list[Trial]:
     """The classic pairs: one from the better half, one from the worse, in the order of a coin."""
     middle = len(population) // 2
-    better, worse = population[:middle] or population, population[middle:]
+    worse = population[middle:]
+    better = population[:middle] or worse  # a population of one has no better half
     chosen: list[Trial] = []
-    for first, second, coin in rng.random(((count + 1) // 2, 3)).tolist():
-        pair = [better[int(first * len(better))], worse[int(second * len(worse))]]
-        chosen += pair if coin < 0.5 else pair[::-1]
+    while len(chosen) < count:
+        pair = [better[below(len(better), rng)], worse[below(len(worse), rng)]]
+        if rng.random() < 0.5:
+            pair.reverse()
+        chosen += pair
     return chosen[:count]
 
 
@@ -37,8 +45,12 @@ def tournament(
     population: Sequence[Trial], count: int, rng: Generator, size: int = 3
 ) -> list[Trial]:
     """Each parent is the best of `size` members drawn at random."""
-    entrants = rng.random((count, checks.whole("size", size, 1, 10_000))).tolist()
-    return [population[int(min(draws) * len(population))] for draws in entrants]
+    checks.whole("size", size, 1, 10_000)
+    chosen = []
+    for _ in range(count):
+        places = [below(len(population), rng) for _ in range(size)]
+        chosen.append(population[min(places)])  # the population is best first
+    return chosen
 
 
 def truncation(
@@ -46,7 +58,7 @@ def truncation(
 ) -> list[Trial]:
     """Only the best `share` of the population breeds, each member as often as the next."""
     kept = max(1, round(checks.number("share", share, 0, 1) * len(population)))
-    return [population[int(draw * kept)] for draw in rng.random(count).tolist()]
+    return [population[below(kept, rng)] for _ in range(count)]
 
 
 def best(population: Sequence[Trial], count: int, rng: Generator) -> list[Trial]:
@@ -71,17 +83,20 @@ def stochastic_universal(population: Sequence[Trial], count: int, rng: Generator
 
 
 def _fitness(population: Sequence[Trial]) -> np.ndarray:
+    """How far each error lies below the worst one. A failed trial has no fitness."""
     errors = np.array([trial.error for trial in population], float)
     succeeded = np.isfinite(errors)
-    fitness = np.where(succeeded, errors[succeeded].max(initial=-1e300) - errors, 0)
-    if fitness.any():
-        return fitness
-    return succeeded if succeeded.any() else ~succeeded  # among equals, equal chances
+    if not succeeded.any():
+        return np.ones(len(errors))
+    fitness = np.where(succeeded, errors[succeeded].max() - errors, 0)
+    return fitness if fitness.any() else succeeded  # among equals, equal chances
 
 
 def _spin(population: Sequence[Trial], slices: np.ndarray, pointers: np.ndarray) -> list[Trial]:
-    wheel = (slices / slices.max()).cumsum()
-    return [population[at] for at in wheel.searchsorted(pointers * wheel[-1], "right").tolist()]
+    """Give each member its slice of a wheel, and return those at the pointers, from 0 to 1."""
+    edges = np.cumsum(slices / slices.max())
+    places = edges.searchsorted(pointers * edges[-1], side="right")
+    return [population[place] for place in places]
 
 
 class Spliced(tuple[int, ...]):
@@ -92,7 +107,7 @@ class Spliced(tuple[int, ...]):
 
 def splice(first: Genome, second: Genome, donors: Iterable[int]) -> Genome:
     """Take each gene from the first parent where its donor is 0, else from the second."""
-    donors = tuple(donors)
+    donors = tuple(int(donor) for donor in donors)
     genes = zip(first, second, donors, strict=True)
     child = Spliced([right if donor else left for left, right, donor in genes])
     child.donors = donors
@@ -107,13 +122,14 @@ def midpoint(first: Genome, second: Genome, rng: Generator) -> Genome:
 
 def one_point(first: Genome, second: Genome, rng: Generator) -> Genome:
     """The first parent's genes up to a random cut, and the second's after it."""
-    cut = 1 + int(rng.random() * (len(first) - 1))
+    cut = 1 + below(len(first) - 1, rng)
     return splice(first, second, [0] * cut + [1] * (len(first) - cut))
 
 
 def uniform(first: Genome, second: Genome, rng: Generator) -> Genome:
     """A coin decides, gene by gene, which parent gives it."""
-    return splice(first, second, (rng.random(len(first)) < 0.5).view(np.uint8).tolist())
+    coins = rng.random(len(first)) < 0.5
+    return splice(first, second, coins.tolist())
 
 
 def no_crossover(first: Genome, second: Genome, rng: Generator) -> Genome:
@@ -124,24 +140,31 @@ def no_crossover(first: Genome, second: Genome, rng: Generator) -> Genome:
 def redraw(genome: Genome, space: Space, rate: float, rng: Generator) -> Genome:
     """Each gene, with probability `rate`, is drawn again from all its values, its own included."""
     child = list(genome)
-    for gene, draw in enumerate(rng.random(len(genome)).tolist()):
-        if draw < rate:  # and then draw / rate is again uniform between 0 and 1
-            child[gene] = int(draw / rate * space.sizes[gene])
+    for gene in _mutating(genome, rate, rng):
+        child[gene] = below(space.sizes[gene], rng)
     return tuple(child)
 
 
 def neighbour_step(genome: Genome, space: Space, rate: float, rng: Generator) -> Genome:
-    """Each gene, with probability `rate`, steps to a value beside it; if unordered, any other."""
+    """Each gene, with probability `rate`, steps to a value near it; if unordered, to any other."""
     child = list(genome)
-    for gene, draw in enumerate(rng.random(len(genome)).tolist()):
-        if draw < rate:
-            size, position = space.sizes[gene], genome[gene]
-            if space.ordered[gene] and size > 1:
-                step = 1 if draw < rate / 2 else -1
-                child[gene] += step if 0 <= position + step < size else -step
-            else:
-                child[gene] = (position + 1 + int(draw / rate * (size - 1))) % size
+    for gene in _mutating(genome, rate, rng):
+        size, position = space.sizes[gene], genome[gene]
+        if space.fine[gene]:
+            moved = position + int(rng.normal() * RANGE_STEP * size)
+            child[gene] = min(max(moved, 0), size - 1)
+        elif space.ordered[gene] and size > 1:
+            neighbours = [near for near in (position - 1, position + 1) if 0 <= near < size]
+            child[gene] = neighbours[below(len(neighbours), rng)]
+        else:
+            child[gene] = (position + 1 + below(size - 1, rng)) % size
     return tuple(child)
+
+
+def _mutating(genome: Genome, rate: float, rng: Generator) -> list[int]:
+    """The genes that mutate this time: each does with probability `rate`."""
+    draws = rng.random(len(genome)).tolist()
+    return [gene for gene, draw in enumerate(draws) if draw < rate]
 
 
 def decay(start: float, end: float, half_life: float) -> Callable[[int], float]:
@@ -149,7 +172,7 @@ def decay(start: float, end: float, half_life: float) -> Callable[[int], float]:
     checks.number("start", start, 0, 1)
     checks.number("end", end, 0, 1)
     checks.number("half_life", half_life, 0.01)
-    return lambda generation: end + (start - end) * math.exp2((1 - generation) / half_life)
+    return lambda generation: end + (start - end) * 0.5 ** ((generation - 1) / half_life)
 
 
 SELECTIONS: dict[str, Selection] = {

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from evo_lib import checks
@@ -10,7 +11,7 @@ from evo_lib.evolution.space import Genome, Params
 
 
 class Child(NamedTuple):
-    """What `Strategy.breed` yields: a genome and, optionally, how it was made."""
+    """What `Strategy.breed` yields: a genome and, if you like, how it was made."""
 
     genome: Genome
     parents: tuple[int, ...] = ()  # their trial numbers
@@ -20,49 +21,67 @@ class Child(NamedTuple):
     note: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Trial:
-    """One genome, how it was made and, once evaluated, its `metrics` and `error`.
+    """One genome, how it was made and, once it is evaluated, its `metrics` and `error`.
 
-    `origin` is "start", "given", "carried", "bred", "random", or "fill-in" for a random genome
-    taken because the strategy kept repeating itself. `refused` holds the repeats that came before.
-    A trial whose error was NaN or infinite has `failed`, and an infinite `error` so it ranks last.
+    Lower errors are better. A trial whose error was NaN or infinite has `failed`, and ranks last.
     """
 
     number: int
     generation: int
     params: Params
     genome: Genome
-    parents: tuple[int, ...] = field(default=(), repr=False)
-    crossed: Genome = field(default=(), repr=False)
-    donors: tuple[int, ...] = field(default=(), repr=False)
-    origin: str = "bred"
-    note: str = field(default="", repr=False)
-    refused: tuple[Genome, ...] = field(default=(), repr=False)
-    metrics: dict[str, Any] = field(default_factory=dict, repr=False)
+    parents: tuple[int, ...] = ()
+    crossed: Genome = ()
+    donors: tuple[int, ...] = ()
+    origin: str = "bred"  # or "start", "given", "carried", "random", "fill-in" or "repeat"
+    note: str = ""
+    refused: tuple[Genome, ...] = ()  # the repeats that the strategy proposed before it
+    metrics: dict[str, Any] = field(default_factory=dict)
     error: float = math.inf
-    seconds: float = field(default=0.0, repr=False, compare=False)
+
+    # A Search fills in the rest. The loop does not need it.
+    curve: tuple[float, ...] = ()  # the errors that the objective yielded
+    stopped: bool = False  # it was stopped early, so its error is a forecast
+    message: str = field(default="", compare=False)  # why it failed
+    seed: int = 0
+    folder: Path | None = field(default=None, compare=False)
+    seconds: float = field(default=0.0, compare=False)
+    started: float = field(default=0.0, compare=False)  # in seconds for which the search had run
+    ended: float = field(default=0.0, compare=False)
+
+    def finish(self, result: Any) -> None:
+        """Take the objective's result: an error, or a dict of metrics that holds "error"."""
+        self.metrics = as_metrics(result)
+        self.error = math.inf if math.isnan(self.metrics["error"]) else self.metrics["error"]
+
+    def take_result(self, other: "Trial") -> None:
+        """Take the result of an earlier trial of the same setting."""
+        self.metrics, self.error = other.metrics, other.error
+        self.curve, self.stopped, self.message = other.curve, other.stopped, other.message
+        self.seed, self.folder, self.seconds = other.seed, other.folder, other.seconds
 
     @property
     def failed(self) -> bool:
         return bool(self.metrics) and self.error == math.inf
 
     @property
+    def score(self) -> float:
+        """The result of an objective that `maximize` has wrapped."""
+        return -self.error
+
+    @property
     def mutated(self) -> tuple[int, ...]:
         """Which genes mutation changed."""
         return tuple(gene for gene, was in enumerate(self.crossed) if was != self.genome[gene])
 
-    def finish(self, metrics: dict[str, Any], seconds: float) -> None:
-        # Always the same NaN object, because dicts that hold it then compare equal.
-        self.metrics = {
-            name: math.nan if isinstance(value, float) and math.isnan(value) else value
-            for name, value in metrics.items()
-        }
-        self.error = math.inf if math.isnan(metrics["error"]) else metrics["error"]
-        self.seconds = seconds
-
     def __hash__(self) -> int:
         return hash((self.number, self.genome))
+
+    def __repr__(self) -> str:
+        names = "number", "generation", "params", "genome", "origin", "error"
+        return f"Trial({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
 def as_metrics(result: Any) -> dict[str, Any]:
@@ -81,8 +100,8 @@ def _plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else math.nan
+    if isinstance(value, dict | Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, Mapping):
-        return {str(name): _plain(item) for name, item in value.items()}
     return value

@@ -15,8 +15,8 @@ from evo_lib.evolution.trial import as_metrics
 from evo_lib.experiments.jobs import Batch, run_jobs
 from evo_lib.experiments.significance import settled
 from evo_lib.running.digests import digest
-from evo_lib.running.identity import Identity
-from evo_lib.running.workers import Evaluation
+from evo_lib.running.evaluation import Evaluation, Job
+from evo_lib.running.sameness import identify
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +82,7 @@ class Landscape:
         batch = Batch(evaluate, getattr(objective, "releases_gil", False))
         finished: dict[int, Any] = {}
         if path is not None:
-            parts = Identity([objective, space.genes], genes=space.names).parts
+            parts = identify(objective)
             finished = _unfinished.setdefault((str(path), space, digest(parts)), {})
         results = run_jobs(batch, list(starts.genomes()), workers, "run", progress, finished)
         rows = [row for rungs in results for row in rungs]
@@ -208,7 +208,7 @@ def _evaluate(objective: Any, space: Space, epochs: tuple | None, genome: tuple)
     """The numbers that one setting gives: once, or after each of the `epochs`."""
     params = space.decode(genome)
     if epochs is None:
-        results = [Evaluation(objective)(params)[0]]
+        results = [Evaluation(objective)(Job(params)).metrics]
     else:
         results = [as_metrics(result) for result in objective.along_epochs(params, list(epochs))]
     return [{name: v for name, v in row.items() if isinstance(v, int | float)} for row in results]

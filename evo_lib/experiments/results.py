@@ -12,7 +12,7 @@ from evo_lib import checks
 from evo_lib.evolution.space import Space
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.significance import holm, settled, signed_rank
-from evo_lib.running.limits import reaches
+from evo_lib.rounding import reaches
 
 if TYPE_CHECKING:
     import pandas as pd

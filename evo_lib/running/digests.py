@@ -1,76 +1,69 @@
 """Short texts that are the same in every process for equal values, and differ for others."""
 
-import datetime
 import hashlib
 import inspect
-import os
+import re
 import sys
-from collections.abc import Callable, Mapping, Set
-from enum import Enum
+from collections.abc import Mapping, Set
 from functools import partial
-from numbers import Number
 from types import CodeType
 from typing import Any
 
 import numpy as np
 
-SIMPLE = (str, bytes, Number, range, Enum, os.PathLike, np.generic, type(None))
-TIMES = (datetime.date, datetime.time, datetime.timedelta)
-# Their objects hold settings and data. Other libraries' are taken for tools: loggers, locks, files.
-OPENED = ("sklearn", "scipy", "torch")
+PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
 def digest(value: Any) -> str:
     """The value written out if that is short, and otherwise its hash."""
-    text = _text(value, ())
+    text = _text(value)
     return text if len(text) <= 40 else "#" + hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def has_fingerprint(value: Any) -> bool:
-    found = inspect.getattr_static(value, "fingerprint", None)
-    return found is not None and not isinstance(value, type)
+def own_code(function: Any) -> list[CodeType]:
+    """The code of a function, or of the methods of a class or an object. Not the code it calls."""
+    function = inspect.unwrap(function)
+    if isinstance(function, partial):
+        return own_code(function.func)
+    if inspect.isroutine(function):
+        members: list[Any] = [function]
+    else:
+        kind = function if isinstance(function, type) else type(function)
+        members = [kind.__call__, *vars(kind).values()]
+    return [member.__code__ for member in members if _is_users(member)]
 
 
-def _text(value: Any, within: tuple[int, ...]) -> str:
-    if isinstance(value, SIMPLE + TIMES):
-        return ascii(value)
-    if id(value) in within:
-        return "..."
-    inner = partial(_text, within=(*within, id(value)))
-    if has_fingerprint(value):
-        return inner(value.fingerprint)
+def _is_users(member: Any) -> bool:
+    if not (inspect.isfunction(member) or inspect.ismethod(member)):
+        return False
+    if str(member.__module__).startswith("evo_lib."):  # a new release is no change of the user's
+        return False
+    # Other special methods, such as __init__ and __repr__, do not run in a trial.
+    return member.__name__ == "__call__" or not member.__name__.startswith("__")
+
+
+def _text(value: Any) -> str:
     if isinstance(value, CodeType):  # bytecode ignores comments, layout and the cell's number
-        return inner((value.co_code, value.co_consts, value.co_names))
-    if inspect.isroutine(value) or isinstance(value, type | np.ufunc):
+        return _text((value.co_code, value.co_consts, value.co_names))
+    if inspect.isroutine(value) or isinstance(value, type):
         return str(value.__name__)
     if isinstance(value, partial):
-        return inner((value.func, value.args, value.keywords))
+        return _text((value.func, value.args, value.keywords))
     if isinstance(value, Mapping):
-        return inner(set(map(inner, value.items())))
-    if isinstance(value, list | tuple | Set):
-        return f"[{', '.join((sorted if isinstance(value, Set) else list)(map(inner, value)))}]"
-    return type(value).__name__ + _contents(value, inner)
+        return _text({_text(item) for item in value.items()})
+    if isinstance(value, Set):
+        return f"[{', '.join(sorted(map(_text, value)))}]"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_text, value))}]"
+    if hasattr(value, "__array__") and not isinstance(value, np.generic):
+        return _array_text(value)
+    return re.sub(r" at 0x\w+", "", ascii(value))
 
 
-def _contents(value: Any, inner: Callable[[Any], str]) -> str:
-    """The data in frames, tensors, arrays, estimators and their kin."""
-    kind, pandas = type(value), sys.modules.get("pandas")
-    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
-        table = pandas.DataFrame(value)
-        try:
-            return inner((list(table.columns), pandas.util.hash_pandas_object(table).to_numpy()))
-        except TypeError:  # cells that hold lists
-            return inner((list(table.columns), table.to_numpy()))
-    if hasattr(kind, "detach") and hasattr(kind, "cpu"):
-        return inner(value.detach().cpu().double().numpy())
-    if hasattr(kind, "tocoo"):
-        return inner((value.shape, value.tocoo().coords, value.tocoo().data))
-    if hasattr(kind, "__array__"):
-        array = np.ascontiguousarray(value)
-        if array.dtype.hasobject:
-            return inner(array.tolist())
-        return f"{array.shape}{array.dtype}{hashlib.sha256(array.view(np.uint8).data).hexdigest()}"
-    if hasattr(kind, "get_params"):
-        return inner(value.get_params(deep=False))
-    held = getattr(value, "__dict__", {}) if kind.__module__.startswith(OPENED) else {}
-    return inner({key: item for key, item in held.items() if key != "training"})
+def _array_text(value: Any) -> str:
+    """An array, a tensor or a frame. Their own texts leave out the middle."""
+    array = np.ascontiguousarray(value)
+    if array.dtype.hasobject:
+        return _text(array.tolist())
+    cells = hashlib.sha256(array.tobytes()).hexdigest()
+    return f"{type(value).__name__}{array.shape}{array.dtype}{cells}"

@@ -1,49 +1,44 @@
 """The search: one strategy on one objective with one seed."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
-from itertools import takewhile
-from operator import attrgetter
-from typing import Any
-
-import numpy as np
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from evo_lib import checks
-from evo_lib.evolution.space import Genome, Params, Space, as_space
+from evo_lib.evolution.space import Params, Space, as_space
+from evo_lib.evolution.strategy import Strategy
 from evo_lib.evolution.trial import Child, Trial, as_metrics
 from evo_lib.files import PathLike
 from evo_lib.progress import progress_bar
-from evo_lib.running import rules
+from evo_lib.running import early_stopping, retest, sameness, starts
+from evo_lib.running.broods import Broods
+from evo_lib.running.evaluation import (
+    Catch,
+    Context,
+    Evaluation,
+    Job,
+    Outcome,
+    failure,
+    how_to_get_past,
+    own_copy,
+)
 from evo_lib.running.history import History
-from evo_lib.running.identity import Identity
 from evo_lib.running.journal import Journal
+from evo_lib.running.ledger import Ledger
 from evo_lib.running.limits import Limits
-from evo_lib.running.retest import retest
-from evo_lib.running.starts import starting_points
-from evo_lib.running.workers import Evaluation, Workers
-from evo_lib.strategies.genetic import Strategy
+from evo_lib.running.objective import Objective
+from evo_lib.running.resuming import resume
+from evo_lib.running.workers import TookTooLong, Workers
 
-Objective = Callable[[Params], Any]
-RETRIES = 12  # repeats in a row before a random genome fills in
-
-
-class Stream:
-    """Random numbers for one purpose. A generation gets the same ones however it was reached."""
-
-    def __init__(self, seed: int, purpose: int) -> None:
-        self._rng = np.random.Generator(np.random.Philox(np.random.SeedSequence((seed, purpose))))
-        self._state: Any = self._rng.bit_generator.state
-
-    def at(self, generation: int) -> np.random.Generator:
-        # Philox encrypts a counter, so setting that is as good as seeding anew, and quicker.
-        self._state["state"]["counter"][2] = generation
-        self._rng.bit_generator.state = self._state
-        return self._rng
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class Search(History):
+class Search(Ledger):
     """Minimise `objective(params)` over a space: `Search(space, objective).run(budget=50).best`.
 
     The objective returns an error, or a dict of metrics that holds "error". Without an objective,
@@ -51,12 +46,14 @@ class Search(History):
 
     journal: a file that gets each trial as it finishes. If it exists, the search goes on from it.
     start: params to try first, or an earlier search or its journal, whose results are carried over.
-    check_objective: refuse results of an objective whose code or data differ from this one's.
+    check_objective: refuse recorded results of another objective. This evaluates one trial again.
+    stop_early: end hopeless trials. The objective must yield its error after each epoch.
+    curves: let a built-in objective record learning curves. One that yields always does.
     """
 
     def __init__(
         self,
-        space: Space | Mapping[str, Iterable[Any]],
+        space: Space | Mapping[str, Any],
         objective: Objective | None = None,
         strategy: Strategy | None = None,
         seed: int = 0,
@@ -64,50 +61,63 @@ class Search(History):
         journal: PathLike | None = None,
         start: Iterable[Params] | History | PathLike | None = None,
         check_objective: bool = True,
+        stop_early: bool = False,
+        curves: bool = False,
     ) -> None:
         checks.instance("objective", objective, (Callable, type(None)), "a function of params")
         if strategy is None:
-            from evo_lib.strategies.guided import (
-                Guided,  # loads SciPy, which the others do not need
-            )
+            from evo_lib.strategies.guided import Guided  # loads SciPy, which others do not need
 
             strategy = Guided()
         checks.instance("strategy", strategy, Strategy, "a strategy such as evo.SteadyState()")
         checks.flag("check_objective", check_objective)
-        space, seed = as_space(space), checks.whole("seed", seed)
-        super().__init__(space, strategy, seed, Identity(objective, genes=space.names))
-        self.objective = objective
-        self.seen: set[Genome] = set()
-        self.scratch: dict[Any, Any] = {}  # for a strategy to keep what it could work out again
-        self._breeding, self._survival = Stream(self.seed, 0), Stream(self.seed, 1)
-        self._brood: list[Trial] = []
-        self._open: dict[int, Trial] = {}
-        self._foreign = any(map(rules.is_foreign, [type(strategy), *vars(strategy).values()]))
-        self._start = starting_points(self, start, check_objective)
-        self._journal = None if journal is None else Journal(journal)
+        file = None if journal is None else Journal(journal)
+        super().__init__(as_space(space), strategy, checks.whole("seed", seed), objective, file)
+        self.identity = sameness.identify(objective)
+        self.stop_early = checks.flag("stop_early", stop_early)
+        self.evaluation = self._evaluation(checks.flag("curves", curves) or stop_early)
+
+        given, earlier = starts.starting_points(self.space, [] if start is None else start)
+        carried = {genome: trial for genome, trial in given.items() if trial}
+        self._given = [Child(one, origin="carried" if one in carried else "given") for one in given]
+        check = self.evaluation if check_objective else None
+        if earlier and check:
+            trials = list(carried.values())
+            sameness.refuse_other(
+                objective, earlier.identity, trials, "start", starts.AFRESH, check
+            )
         with self._writing():
-            given = list(self._start)
-            if self._journal and (recorded := self._journal.attach(self, given, check_objective)):
-                self._resume(recorded)
-            if self._start and self.generation == 0:
-                for trial in self.ask():
-                    if earlier := self._start.get(trial.genome):
-                        self.tell(trial, earlier.metrics, earlier.seconds)
+            if file:
+                resume(self, file, {"start": list(given), "stop_early": stop_early}, check)
+                self._wind_clock()
+            with self._evolving() as broods:
+                if carried and self.generation == 0:
+                    self._carry_over(broods, carried)
 
     def ask(self) -> list[Trial]:
-        """The generation's trials that still need a result; empty once the space is used up."""
-        if not self._open:
-            self._close_generation()
-            self._open_generation({})
-        return list(self._open.values())
+        """The open trials, which need a result; empty once the search can go no further.
+
+        They are one generation's. With `lag`, later generations open before it is finished.
+        """
+        with self._evolving() as broods:
+            self._open_generations(broods)
+            trials = list(broods.waiting.values())
+        return [replace(trial, params=own_copy(trial.params)) for trial in trials]
 
     def tell(self, trial: Trial, result: Any, seconds: float = 0.0) -> None:
         """Give a trial from `ask` its error or dict of metrics, in any order. NaN is a failure."""
         checks.instance("trial", trial, Trial, "a trial from ask()")
-        asked = self._open.get(trial.number)
-        if asked is None or asked.genome != trial.genome:
+        outcome = Outcome(as_metrics(result), checks.number("seconds", seconds, 0))
+        with self._evolving() as broods:
+            if trial.generation >= broods.generation:  # asked for before a restart or an exception
+                self._open_generations(broods)
+            asked = broods.waiting.get(trial.number)
+            is_ours = asked is not None and asked.genome == trial.genome
+            if asked and is_ours:
+                self._finish(broods, asked, outcome)
+                trial.take_result(asked)
+        if not is_ours:
             raise ValueError(f"Trial {trial.number} already has a result, or is another search's.")
-        self._record(asked, as_metrics(result), checks.number("seconds", seconds, 0))
 
     def run(
         self,
@@ -118,6 +128,8 @@ class Search(History):
         target: float | None = None,
         stall: int | None = None,
         workers: int | Executor = 1,
+        catch: type[Exception] | Iterable[type[Exception]] = (),
+        timeout: float | None = None,
         progress: bool = True,
         callback: Callable[[Trial], object] | None = None,
     ) -> "Search":
@@ -125,140 +137,162 @@ class Search(History):
 
         budget, generations: totals, so `run(50)` and then `run(100)` equals `run(100)`.
         seconds: no trial starts later than this after the call.
-        target, stall: stop at the end of a generation once the error is this low, or once this
+        target, stall: stop at the end of a generation once the result is this good, or once this
             many trials have brought no improvement.
         workers: a number, an executor or a dask client. It changes the speed, never the result.
+        catch: exceptions that make a trial fail, instead of ending the run. `Exception` also
+            covers a trial that kills its worker process.
+        timeout: a trial that takes more seconds than this fails. Trials then run in a worker.
         callback: called with each finished trial.
 
         After an error or an interrupt the finished trials are kept, and `run` can go on.
         """
-        limits = Limits(budget, generations, seconds, target, stall)
+        if all(limit is None for limit in (budget, generations, seconds, target, stall)):
+            raise ValueError("Say when to stop: budget, generations, seconds, target or stall.")
+        limits = Limits(self, budget, generations, seconds, target, stall)
+        caught = _exceptions(catch)
         checks.instance("callback", callback, (Callable, type(None)), "a function of a trial")
         self.stop_reason = ""
+        self._wind_clock()
         with (
-            self._writing(),
-            Workers(Evaluation(self.objective), workers) as pool,
-            progress_bar(limits.trials(self), "trial", progress) as report,
+            Workers(self._needed_evaluation(), workers, timeout, _lost) as pool,
+            self._evolving() as broods,
+            progress_bar(limits.most_trials, "trial", progress) as report,
         ):
-            pool.warn_if_idle(self.strategy.brood_size)
-            self._close_generation()  # in case an interrupt came just before it
-            while not (reason := limits.reached(self)):
-                trials = self.ask()[: None if budget is None else budget - len(self.history)]
-                in_time = takewhile(lambda _: time.monotonic() < limits.deadline, trials)
-                for trial, (metrics, duration) in pool.map(in_time, attrgetter("params")):
-                    self._record(trial, metrics, duration)
-                    report(len(self.history), f"best error {self.lowest_error:.4g}")
-                    if callback:
-                        callback(trial)
-        self.stop_reason = reason
+            self._warn_if_idle(pool.count)
+            unstarted = deque(broods.waiting.values())
+            next_trial = partial(self._next_trial, broods, limits, unstarted)
+            for trial, outcome in pool.feed(next_trial, partial(self._job, broods, caught)):
+                self._finish(broods, trial, outcome)
+                best = self.traits.shown(self.lowest_error)
+                report(len(self.history), f"best {self.traits.result} {best:.4g}")
+                if callback:
+                    callback(trial)
+        self.stop_reason = limits.reason
         return self
 
-    retest = retest
+    def retest(
+        self,
+        finalists: int = 5,
+        repeats: int = 5,
+        *,
+        workers: int | Executor = 1,
+        progress: bool = True,
+    ) -> "pd.DataFrame":
+        """Evaluate the best trials again with other luck, and return them by their mean error.
+
+        The errors that made them finalists are left out of the means. `best` is then the finalist
+        with the lowest mean, until a later trial beats the history's record. The history is
+        unchanged. `repeats` is a total for each finalist, so calling again evaluates nothing twice.
+        """
+        self._needed_evaluation()
+        chosen = self.finalists(checks.whole("finalists", finalists, 1))
+        if not chosen:
+            raise ValueError(f"There are no finalists to retest. {self.status}")
+        if self.strategy.continues:
+            raise ValueError("A trial that trained on from its parent cannot be retested alone.")
+        owed = [
+            (trial, repeat)
+            for repeat in range(checks.whole("repeats", repeats, 1, 100_000))
+            for trial in chosen
+            if repeat not in self.retests.get(trial.number, {})
+        ]
+        with (
+            self._writing(),
+            Workers(retest.Retest(self.objective), workers) as pool,
+            progress_bar(len(owed), "retest", progress) as report,
+        ):
+            for done, ((trial, repeat), error) in enumerate(pool.map(owed), 1):
+                with self._writing():
+                    self._write({"retest": trial.number, "repeat": repeat, "error": error})
+                    self.retests.setdefault(trial.number, {})[repeat] = error
+                report(done)
+        return retest.table(self, chosen)
 
     @staticmethod
     def open(journal: PathLike) -> History:
         """Read a journal, to look at or plot without its objective. The file is not changed."""
         return Journal(journal).read()
 
-    def _open_generation(self, finished: dict[int, Trial]) -> None:
-        """Breed the next generation, of which a journal may hold some `finished` trials."""
-        first = len(self.history)
-        children = self._breed()
-        if self._foreign and self.generation <= 3 and children != self._breed():
-            rule = "it keeps no state and all its randomness comes from `rng`"
-            raise rules.broken(self.strategy, rule, "other children the second time")
-        taken = {trial.genome for trial in finished.values()}
-        fresh = (pair for pair in children if pair[0].genome not in taken)
-        brood = [
-            finished.get(number) or self._trial(number, *next(fresh))
-            for number in range(first, first + len(children))
-        ]
-        self.seen |= taken
-        self._brood, self._open = (
-            brood,
-            {trial.number: trial for trial in brood if not trial.metrics},
-        )
-
-    def _trial(self, number: int, child: Child, refused: tuple[Genome, ...]) -> Trial:
-        return Trial(number, self.generation, self.space.decode(child.genome), *child, refused)
-
-    def _breed(self) -> list[tuple[Child, tuple[Genome, ...]]]:
-        """The generation's children, each with the repeats that were refused before it."""
-        if len(self.seen) != len(self.history):  # after a resume, or breeding that was cut short
-            self.seen = {trial.genome for trial in self.history}
-        rng = self._breeding.at(self.generation)
-        children: list[tuple[Child, tuple[Genome, ...]]] = []
-        if self.generation == 0:
-            breed, count = self.strategy.start, self.strategy.population_size
-            for genome, earlier in self._start.items():
-                children.append((Child(genome, origin="carried" if earlier else "given"), ()))
-            self.seen.update(self._start)
-        else:
-            breed, count = self.strategy.breed, self.strategy.brood_size
-        candidates = breed(self, rng)
-        if self._foreign:
-            candidates = rules.children(breed, candidates, self.space, len(self.history))
-        while len(children) < count and len(self.seen) < self.space.size:
-            children.append(self._first_unseen(candidates, rng))
-            self.seen.add(children[-1][0].genome)
-        return children
-
-    def _first_unseen(
-        self, candidates: Iterator[Child], rng: np.random.Generator
-    ) -> tuple[Child, tuple[Genome, ...]]:
-        refused: list[Genome] = []
-        for child in candidates:
-            if child.genome not in self.seen:
-                return child, tuple(refused)
-            refused.append(child.genome)
-            if len(refused) == RETRIES:
-                break
-        while (genome := self.space.sample(rng)) in self.seen:
-            pass
-        return Child(genome, origin="fill-in"), tuple(refused)
-
-    def _record(self, trial: Trial, metrics: dict[str, Any], seconds: float) -> None:
-        with self._writing():
-            trial.finish(metrics, seconds)
-            if self._journal:
-                self._journal.add_trial(trial)
-            self.keep(trial)
-            del self._open[trial.number]
-            self._close_generation()
-
-    def _close_generation(self) -> None:
-        """Let the strategy choose the survivors, once, when every child has its result."""
-        if self._open or not self._brood or self._brood[0].generation < self.generation:
-            return
-        strategy, children = self.strategy, list(self._brood)
-        if self.generation == 0:
-            survivors = strategy.rank(children)[: strategy.population_size]
-        else:
-            survivors = strategy.survive(
-                self.population, children, self._survival.at(self.generation)
+    def _evaluation(self, curves: bool) -> Any:
+        if self.objective is None:
+            return None
+        evaluation = Evaluation(self.objective, curves, self.strategy.continues)
+        if self.strategy.continues and not evaluation.takes_trial:
+            raise TypeError(
+                f"{type(self.strategy).__name__} needs an objective(params, trial) that goes on "
+                "from trial.parent_folder and saves to trial.folder."
             )
-            if self._foreign:
-                known = self.population + self._brood
-                survivors = rules.members(strategy.survive, survivors, known)
-            survivors = strategy.rank(survivors)
-        if self._journal:
-            self._journal.add_survivors(self.generation, len(self.history), survivors)
-        self.populations.append(survivors)
+        self._gives_folders = evaluation.takes_trial
+        return evaluation
 
-    def _resume(self, recorded: History) -> None:
-        self.populations, self.retests = recorded.populations, recorded.retests
-        unfinished = {}
-        for trial in recorded.history:
-            trial.params = self.space.decode(trial.genome)
-            if trial.generation == self.generation:
-                unfinished[trial.number] = trial
-            else:
-                self.keep(trial)
-        if unfinished:
-            self._open_generation(unfinished)
-            for trial in unfinished.values():
-                self.keep(trial)
-            self._close_generation()
+    def _needed_evaluation(self) -> Any:
+        if self.evaluation is None:
+            raise ValueError("This search has no objective. Give it one, or use ask and tell.")
+        return self.evaluation
 
-    def _writing(self) -> AbstractContextManager[object]:
-        return self._journal.writing() if self._journal else nullcontext()
+    def _carry_over(self, broods: Broods, carried: Mapping[Any, Trial]) -> None:
+        if not broods.open:
+            broods.open_next()
+        for trial in list(broods.waiting.values()):
+            if trial.genome in carried:
+                trial.take_result(carried[trial.genome])
+                self._keep_finished(broods, trial)
+
+    def _open_generations(self, broods: Broods) -> None:
+        no_limits = Limits(self)
+        while broods.can_breed and not no_limits.against_breeding(broods):
+            broods.open_next()
+            self._advance(broods)
+
+    def _next_trial(self, broods: Broods, limits: Limits, unstarted: deque[Trial]) -> Trial | None:
+        """The trial to start now. None if a limit is reached, or if results must come first."""
+        while not unstarted:
+            if not broods.can_breed:
+                return None
+            if reason := limits.against_breeding(broods):
+                limits.reason = reason
+                return None
+            unstarted.extend(broods.open_next())
+            self._advance(broods)  # a generation of repeats alone is finished at once
+        if reason := limits.against_starting(unstarted[0].number, unstarted[0].generation):
+            limits.reason = reason
+            return None
+        return unstarted.popleft()
+
+    def _job(self, broods: Broods, catch: Catch, trial: Trial) -> Job:
+        context = rule = None
+        if self._gives_folders:
+            trial.folder = self._folders.of(trial.number)
+            goes_on = self.strategy.continues and trial.parents
+            parent = self.trial(trial.parents[0]).folder if goes_on else None
+            context = Context(trial.number, trial.generation, trial.seed, trial.folder, parent)
+        if self.stop_early:
+            _, known = broods.known(trial.generation)
+            rule = early_stopping.rule_from(broods.history[:known])
+        return Job(trial.params, context, rule, catch)
+
+    def _warn_if_idle(self, workers: int) -> None:
+        at_once = self.strategy.brood_size + self.strategy.lag
+        if at_once < workers:
+            warnings.warn(
+                f"{workers - at_once} of {workers} workers will sit idle after the starting "
+                f"population, because the strategy has {at_once} open at a time. "
+                f"Give it lag={2 * workers} or children={workers}.",
+                stacklevel=3,
+            )
+
+
+def _exceptions(catch: Any) -> Catch:
+    kinds = tuple(catch) if isinstance(catch, list | tuple) else (catch,)
+    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+        raise TypeError(checks.refusal("catch", "an exception class, or a tuple of them", catch))
+    return kinds
+
+
+def _lost(job: Job, error: Exception, seconds: float) -> Outcome:
+    """The outcome of a trial that took too long, or whose worker died."""
+    if isinstance(error, TookTooLong) or Exception in job.catch:
+        return failure(error, seconds)
+    error.add_note(how_to_get_past("Exception"))
+    raise error

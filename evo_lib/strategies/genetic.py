@@ -1,22 +1,17 @@
-"""Strategies: frozen settings that say how children are bred and who survives."""
+"""The classic and textbook strategies. Each says how children are bred and who survives."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.random import Generator
 
 from evo_lib import checks
 from evo_lib.evolution import operators
 from evo_lib.evolution.operators import Crossover, Mutation, Selection
+from evo_lib.evolution.strategy import State, Strategy
 from evo_lib.evolution.trial import Child, Trial
-from evo_lib.running import rules
 
-if TYPE_CHECKING:
-    from evo_lib.running.search import Search
-
-LARGEST_POPULATION = 100_000
 NAMED: dict[str, dict[str, Any]] = {
     "selection": operators.SELECTIONS,
     "crossover": operators.CROSSOVERS,
@@ -29,50 +24,9 @@ def rate_at(rate: Rate, generation: int, genes: int) -> float:
     """Each gene's chance to mutate in that generation."""
     if rate is None:
         return 1 / genes
-    return checks.number("mutation_rate", rate(generation) if callable(rate) else rate, 0, 1)
-
-
-@dataclass(frozen=True)
-class Strategy:
-    """The base of every strategy. Write `breed`, and `survive` unless the best should survive.
-
-    A search starts from `population_size` trials and adds `children` in each generation. Those are
-    evaluated side by side, so `children` is also the most workers that the strategy can keep busy.
-    A strategy keeps no state, and takes all its randomness from `rng`.
-    """
-
-    population_size: int = 10
-    _: KW_ONLY
-    children: int | None = 1
-
-    def __post_init__(self) -> None:
-        checks.whole("population_size", self.population_size, 1, LARGEST_POPULATION)
-        if self.children is not None:
-            checks.whole("children", self.children, 1, LARGEST_POPULATION)
-
-    @property
-    def brood_size(self) -> int:
-        """Children in each generation: `children`, or if that is None a whole population."""
-        return self.children or self.population_size
-
-    def start(self, search: "Search", rng: Generator) -> Iterator[Child]:
-        """Yield candidates for generation 0 without end."""
-        while True:
-            yield Child(search.space.sample(rng), origin="start")
-
-    def breed(self, search: "Search", rng: Generator) -> Iterator[Child]:
-        """Yield children, or bare genomes, without end; the search takes the first unseen ones."""
-        raise NotImplementedError(f"{type(self).__name__} needs a method breed(self, search, rng).")
-
-    def survive(
-        self, population: list[Trial], children: list[Trial], rng: Generator
-    ) -> list[Trial]:
-        """The next population, from the present one and its evaluated children."""
-        return self.rank(population + children)[: self.population_size]
-
-    def rank(self, trials: Iterable[Trial]) -> list[Trial]:
-        """The trials best first; among equals, the oldest first."""
-        return sorted(trials, key=attrgetter("error", "number"))
+    if callable(rate):
+        rate = rate(generation)
+    return checks.number("mutation_rate", rate, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -82,7 +36,7 @@ class RandomSearch(Strategy):
     _: KW_ONLY
     children: int | None = None
 
-    def breed(self, search: "Search", rng: Generator) -> Iterator[Child]:
+    def breed(self, search: State, rng: Generator) -> Iterator[Child]:
         while True:
             yield Child(search.space.sample(rng), origin="random")
 
@@ -93,6 +47,9 @@ class Genetic(Strategy):
 
     `mutation_rate` is each gene's chance to mutate: a number, a function of the generation such as
     `operators.decay(0.5, 0.1, half_life=20)`, or None for one divided by the number of genes.
+
+    `repeats` is for a child whose setting was tried before. With "refuse" it is mutated again until
+    it is new. With "keep" it joins its generation with the known error, and costs no trial.
     """
 
     mutation_rate: Rate = None
@@ -100,33 +57,42 @@ class Genetic(Strategy):
     selection: Selection | str = "tournament"
     crossover: Crossover | str = "uniform"
     mutation: Mutation | str = "redraw"
+    repeats: str = "refuse"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        rate_at(self.mutation_rate, generation=1, genes=1)
+        rate_at(self.mutation_rate, generation=1, genes=1)  # refuses a rate outside 0 to 1
         for kind, named in NAMED.items():
-            rules.check_operator(kind, getattr(self, kind), named)
+            if not callable(getattr(self, kind)):
+                checks.choice(f"{kind}, unless it is a function,", getattr(self, kind), named)
 
-    def breed(self, search: "Search", rng: Generator) -> Iterator[Child]:
-        space = search.space
-        select, cross, mutate = (self._operator(kind, search) for kind in NAMED)
-        rate = rate_at(self.mutation_rate, search.generation, len(space.names))
-        lone = cross is operators.no_crossover
+    def breed(self, search: State, rng: Generator) -> Iterator[Child]:
+        select = _function(self.selection, operators.SELECTIONS)
+        cross = _function(self.crossover, operators.CROSSOVERS)
+        mutate = _function(self.mutation, operators.MUTATIONS)
+        rate = rate_at(self.mutation_rate, search.generation, len(search.space.names))
+        mutates_again = self.repeats == "refuse" and rate > 0
         while True:
-            parents = select(search.population, 2 * self.brood_size, rng)
-            for first, second in zip(parents[::2], parents[1::2], strict=True):
+            chosen = select(search.population, 2 * self.brood_size, rng)
+            for first, second in zip(chosen[::2], chosen[1::2], strict=True):
                 crossed = cross(first.genome, second.genome, rng)
-                numbers = (first.number,) if lone else (first.number, second.number)
-                history = numbers, tuple(crossed), getattr(crossed, "donors", ())
-                genome = mutate(crossed, space, rate, rng)
-                while rate > 0 and genome in search.seen:  # refused, so it is mutated again
-                    yield Child(genome, *history)
-                    genome = mutate(genome, space, rate, rng)
-                yield Child(genome, *history)
+                genome = mutate(crossed, search.space, rate, rng)
 
-    def _operator(self, kind: str, search: "Search") -> Callable[..., Any]:
-        given = getattr(self, kind)
-        return rules.guarded(kind, given, search.space) if callable(given) else NAMED[kind][given]
+                # The rest of the child is a record, for the microscope and the family tree.
+                parents: tuple[int, ...] = (first.number, second.number)
+                if cross is operators.no_crossover:
+                    parents = (first.number,)
+                child = Child(genome, parents, tuple(crossed), getattr(crossed, "donors", ()))
+
+                while mutates_again and not search.is_new(child.genome):
+                    yield child  # the loop refuses it, and counts the refusal
+                    child = child._replace(genome=mutate(child.genome, search.space, rate, rng))
+                yield child
+
+
+def _function(operator: Any, named: dict[str, Any]) -> Any:
+    """The operator itself, or the one with that name."""
+    return operator if callable(operator) else named[operator]
 
 
 @dataclass(frozen=True)
@@ -147,7 +113,7 @@ class SteadyState(Genetic):
     ) -> list[Trial]:
         for child in children:
             middle = len(population) // 2
-            leaver = middle + int(rng.random() * (len(population) - middle))
+            leaver = middle + operators.below(len(population) - middle, rng)
             population = self.rank([*population[:leaver], child, *population[leaver + 1 :]])
         return population
 
@@ -158,6 +124,7 @@ class Generational(Genetic):
 
     With `survival="comma"` the children replace their parents, except for the `elites` best.
     With `survival="plus"` the best of parents and children together survive.
+    Repeats are kept, so the population can converge on one genome. That ends the search.
     """
 
     population_size: int = 20
@@ -165,12 +132,14 @@ class Generational(Genetic):
     children: int | None = None
     elites: int = 1
     survival: str = "comma"
+    repeats: str = "keep"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        plus = checks.choice("survival", self.survival, ("comma", "plus")) == "plus"
-        checks.whole("elites", self.elites, 0, self.population_size - (not plus))
-        if not plus:
+        if checks.choice("survival", self.survival, ("comma", "plus")) == "plus":
+            checks.whole("elites", self.elites, 0, self.population_size)
+        else:
+            checks.whole("elites", self.elites, 0, self.population_size - 1)
             places = self.population_size - self.elites
             checks.whole("children, to fill the population,", self.brood_size, places)
 
@@ -196,7 +165,8 @@ class Regularized(Genetic):
     def survive(
         self, population: list[Trial], children: list[Trial], rng: Generator
     ) -> list[Trial]:
-        return sorted(population + children, key=attrgetter("number"))[-self.population_size :]
+        by_age = sorted(population + children, key=lambda trial: (trial.generation, trial.number))
+        return by_age[-self.population_size :]
 
 
 @dataclass(frozen=True)

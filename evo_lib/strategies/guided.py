@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 
 from evo_lib.evolution.space import Space
+from evo_lib.evolution.strategy import State, Strategy
 from evo_lib.evolution.trial import Child, Trial
-from evo_lib.strategies.genetic import Rate, Strategy, rate_at
+from evo_lib.strategies.genetic import Rate, rate_at
 from evo_lib.strategies.surrogate import Features, Surrogate, one_thread
-
-if TYPE_CHECKING:
-    from evo_lib.running.search import Search
 
 LITTER = 300  # children bred for the surrogate to choose from
 BEST, LATEST = 80, 40  # the trials it learns from: no more, so that long searches stay quick
@@ -40,7 +37,7 @@ class Guided(Strategy):
         super().__post_init__()
         rate_at(self.mutation_rate, generation=1, genes=1)
 
-    def start(self, search: "Search", rng: Generator) -> Iterator[Child]:
+    def start(self, search: State, rng: Generator) -> Iterator[Child]:
         """Latin hypercubes: each gene's values are covered as evenly as the population allows."""
         sizes, count = search.space.sizes, self.population_size
         while True:
@@ -49,7 +46,7 @@ class Guided(Strategy):
             for genome in genomes.tolist():
                 yield Child(tuple(genome), origin="start")
 
-    def breed(self, search: "Search", rng: Generator) -> Iterator[Child]:
+    def breed(self, search: State, rng: Generator) -> Iterator[Child]:
         population, trials = search.population, len(search.history)
         rate = rate_at(self.mutation_rate, search.generation, len(search.space.names))
         # Bold while little is known, and then ever more intent on the best region.
@@ -58,7 +55,7 @@ class Guided(Strategy):
             pairs, donors, crossed, litter = _litter(population, search.space, rate, rng)
             genomes = list(map(tuple, litter.tolist()))
             distinct = dict(zip(genomes, range(LITTER), strict=True))
-            unseen = [at for genome, at in distinct.items() if genome not in search.seen]
+            unseen = [at for genome, at in distinct.items() if search.is_new(genome)]
             if unseen:
                 # A large brood takes several litters, so that there is always a real choice.
                 count = min(self.brood_size, 1 + len(unseen) // 4)
@@ -101,7 +98,7 @@ def _litter(
     return pairs, donors, crossed, litter
 
 
-def _surrogate(search: "Search", count: int) -> Surrogate:
+def _surrogate(search: State, count: int) -> Surrogate:
     """The surrogate of the first `count` trials. The latest ones tell it what has not worked."""
     if Features not in search.scratch:
         search.scratch[Features] = Features(search.space)
@@ -112,7 +109,7 @@ def _surrogate(search: "Search", count: int) -> Surrogate:
     return Surrogate(search.scratch[Features], genomes, errors[kept])
 
 
-def _weights(search: "Search") -> np.ndarray:
+def _weights(search: State) -> np.ndarray:
     """The weights, fitted afresh at 8, 10, 12, 14, 16, 20, 24... trials.
 
     No fit builds on an earlier one, so a resumed search finds the same weights with one fit.

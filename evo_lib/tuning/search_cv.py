@@ -12,8 +12,8 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils._param_validation import Interval
 
 from evo_lib.evolution.space import Params, Space
+from evo_lib.evolution.strategy import Strategy
 from evo_lib.running.search import Search
-from evo_lib.strategies.genetic import Strategy
 
 QUANTILES = (np.arange(200) + 0.5) / 200
 Fit = dict[str, Any]  # scikit-learn's record of one candidate on one fold

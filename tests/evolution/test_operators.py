@@ -104,13 +104,13 @@ def test_survival(space, bowl):
     def steps(strategy):
         search = evo.Search(space, bowl, strategy).run(generations=8)
         for generation in range(1, 9):
-            children = [trial for trial in search.history if trial.generation == generation]
+            children = search.brood(generation)
             yield search.populations[generation - 1], children, search.populations[generation]
 
     for before, children, after in steps(evo.SteadyState()):
         assert {*before[:5], *children} <= set(after)
     for before, _, after in steps(evo.Generational(6, elites=2)):
-        assert set(before) & set(after) == set(before[:2])
+        assert [member for member in before if any(member is one for one in after)] == before[:2]
     for before, children, after in steps(evo.Generational(6, survival="plus")):
         lowest = sorted(trial.error for trial in before + children)[:6]
         assert [trial.error for trial in after] == lowest
@@ -124,7 +124,7 @@ def test_survival(space, bowl):
 def test_the_pareto_front_matches_brute_force(goals, rows):
     names, trials = ["error", "size", "time"][:goals], population(*[0] * len(rows))
     for trial, row in zip(trials, rows, strict=True):
-        trial.finish(dict(zip(names, row, strict=False)), 0)
+        trial.finish(dict(zip(names, row, strict=False)))
     points = np.array(rows).reshape(-1, 3)[:, :goals]
     beaten = [((points <= point).all(1) & (points < point).any(1)).any() for point in points]
     assert set(pareto_front(trials, names)) == {

@@ -2,6 +2,7 @@ import math
 import sys
 import time
 from inspect import CO_GENERATOR
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -135,17 +136,21 @@ def test_a_stopped_search_can_go_on(space, bowl):
 
 
 @pytest.mark.parametrize("journalled", [False, True])
-def test_an_interrupt_anywhere_changes_nothing(journalled, space, bowl, tmp_path):
+@pytest.mark.parametrize(
+    "strategy", [evo.SteadyState(4, children=2), evo.Generational(4, 0.5), evo.HillClimb(lag=3)]
+)
+def test_an_interrupt_anywhere_changes_nothing(journalled, strategy, space, bowl, tmp_path):
     """Ctrl-C does not wait for the objective: it can land at any call or return of ours."""
 
     def search():
         journal = tmp_path / "run.jsonl" if journalled else None
-        return evo.Search(space, bowl, evo.SteadyState(4, children=2), journal=journal)
+        return evo.Search(space, bowl, strategy, journal=journal)
 
     def interrupt(frame, event, argument):
         nonlocal countdown
         # An abandoned generator is closed by the garbage collector, which swallows any exception.
-        if "evolution" not in frame.f_code.co_filename or frame.f_code.co_flags & CO_GENERATOR:
+        ours = Path(frame.f_code.co_filename).parts[-2:-1] in [("evolution",), ("running",)]
+        if not ours or frame.f_code.co_flags & CO_GENERATOR:
             return None
         countdown -= event == "call" or event == "return"
         if countdown == 0:
@@ -153,19 +158,20 @@ def test_an_interrupt_anywhere_changes_nothing(journalled, space, bowl, tmp_path
             raise KeyboardInterrupt
         return interrupt
 
-    broken, rng, interrupts = search(), np.random.default_rng(0), 0
-    while len(broken.history) < 200:
-        countdown = rng.integers(1, 250)
+    broken, rng, interrupts, reach = search(), np.random.default_rng(0), 0, 300
+    while (before := len(broken.history)) < 100:
+        countdown = rng.integers(1, reach)
         sys.settrace(interrupt)
         try:
-            broken.run(200)
+            broken.run(100)
         except KeyboardInterrupt:
             interrupts += 1
         finally:
             sys.settrace(None)
-    whole = evo.Search(space, bowl, broken.strategy).run(220)
+        reach = 300 if len(broken.history) > before else 2 * reach  # a generation can be long
+    whole = evo.Search(space, bowl, broken.strategy).run(120)
     assert interrupts > 20
-    assert (broken.run(220).history, broken.populations) == (whole.history, whole.populations)
+    assert (broken.run(120).history, broken.populations) == (whole.history, whole.populations)
     if journalled:
         assert search().history == whole.history
 
@@ -178,7 +184,8 @@ def test_retesting_unmasks_a_lucky_winner(tmp_path):
         return -5 if params["a"] == 3 and calls.count(params) == 1 else params["a"]
 
     def search():
-        return evo.Search(evo.Space(a=range(6)), noisy, journal=tmp_path / "run.jsonl").run(6)
+        settings = {"journal": tmp_path / "run.jsonl", "check_objective": False}
+        return evo.Search(evo.Space(a=range(6)), noisy, **settings).run(6)
 
     first = search()
     assert first.best.params == {"a": 3}

@@ -19,10 +19,10 @@ from evo_lib.display.workbench.runner import Action, Runner, close_all, show
 from evo_lib.display.workbench.saving import Saving
 from evo_lib.display.workbench.settings import Narrowing, Settings, row
 from evo_lib.display.workbench.views import SEEDS, Views
+from evo_lib.evolution.strategy import Strategy
 from evo_lib.experiments.landscape import Genes
 from evo_lib.running.search import Objective, Search
 from evo_lib.stopping import checkpoint
-from evo_lib.strategies.genetic import Strategy
 
 BUTTONS = {
     "Run": "Go on; or, after the end, run it again slowly enough to watch",

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 import evo_lib
-from evo_lib.evolution.space import Params, Space, identify
+from evo_lib.evolution.space import Params, Space
 from evo_lib.experiments.comparison import compare
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.results import Comparison
+from evo_lib.genes.choices import identify
+from evo_lib.running.evaluation import Evaluation, Job
 from evo_lib.running.search import Search
-from evo_lib.running.workers import Evaluation
 from evo_lib.strategies.genetic import RandomSearch, Strategy
 from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
@@ -53,8 +54,8 @@ class Problem:
     def search(self, space: Space, strategy: Strategy, seed: int) -> Search:
         search = Search(space, self.objective, strategy, seed)
         # Another cell may have changed a variable or a function that the objective reads.
-        if search.identity.parts != self._identity:
-            self._identity = search.identity.parts
+        if search.identity != self._identity:
+            self._identity = search.identity
             self._results, self._curves = Memory(self._results.limit), Memory(self._curves.limit)
         return search
 
@@ -63,7 +64,8 @@ class Problem:
 
     def evaluate(self, params: Params) -> tuple[dict[str, Any], float]:
         evaluate = Evaluation(self.objective)
-        metrics, self.latest_seconds = self._results.recall(_key(params), lambda: evaluate(params))
+        outcome = self._results.recall(_key(params), lambda: evaluate(Job(params)))
+        metrics, self.latest_seconds = outcome[:2]
         return metrics, self.latest_seconds
 
     def model(self, params: Params) -> Any:

@@ -1,0 +1,116 @@
+"""The loop of evolution: breed children, evaluate them, and choose who survives.
+
+evolution = Evolution(space, strategy, seed)
+for _ in range(generations):
+    children = evolution.breed()
+    for child in children:
+        child.finish(objective(child.params))
+    evolution.advance(children)
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from numpy.random import Generator, default_rng
+
+from evo_lib.evolution.space import Genome, Space
+from evo_lib.evolution.strategy import State, Strategy
+from evo_lib.evolution.trial import Child, Trial
+
+MOST_REFUSED = 12  # repeats in a row before a random genome fills in
+MOST_CANDIDATES = 200  # the same, counting also the children that break a constraint
+MOST_DRAWS = 100_000  # random genomes that are all old, before the space counts as used up
+PATIENCE = 20  # generations with no new setting, before a population of equals has converged
+LONGEST_PATIENCE = 500  # the same for a population whose members differ
+
+
+class Evolution(State):
+    """One strategy at work on one space. Call `breed` and `advance` in turn."""
+
+    def __init__(self, space: Space, strategy: Strategy, seed: int = 0) -> None:
+        super().__init__(space)
+        self.strategy = strategy
+        self.seed = seed
+        self.trials_bred = 0
+        self.repeats: dict[int, list[Trial]] = {}  # the repeats that each generation kept
+        self._generators: dict[int, Generator] = {}
+
+    def breed(self) -> list[Trial]:
+        """Make the next generation, and return those of its children that need evaluating."""
+        # Each generation has its own random numbers, so a search can go on from any of them.
+        rng = self._generators[self.generation] = default_rng([self.seed, self.generation])
+        candidates, count = self.candidates(rng)
+        children = []
+        for _ in range(count):
+            child, refused = self._accept(candidates, rng)
+            if child is None:
+                break  # the space is used up
+            setting = self.space.setting(child.genome)
+            params = self.space.decode(child.genome)
+            trial = Trial(self.trials_bred, self.generation, params, *child, refused=refused)
+            if setting in self.seen and not self.strategy.continues:
+                trial.number, trial.origin = self.seen[setting], "repeat"
+                self.repeats.setdefault(self.generation, []).append(trial)
+            else:
+                self.seen[setting] = trial.number
+                self.trials_bred += 1
+                children.append(trial)
+        self.generation += 1
+        return children
+
+    def advance(self, children: list[Trial]) -> None:
+        """Take the evaluated children, and let the strategy choose the next population."""
+        generation = len(self.populations)
+        rng = self._generators.pop(generation)
+        self.history += children
+        repeats = self.repeats.get(generation, [])
+        for repeat in repeats:
+            repeat.take_result(self.history[repeat.number])
+        if generation == 0:
+            survivors = self.strategy.rank(children)[: self.strategy.population_size]
+        elif children or repeats:
+            survivors = self.strategy.survive(self.population, children + repeats, rng)
+        else:
+            survivors = self.population
+        self.populations.append(self.strategy.rank(survivors))
+
+    def candidates(self, rng: Generator) -> tuple[Iterator[Child], int]:
+        """The children that the strategy proposes, and how many of them the generation needs."""
+        if self.generation == 0:
+            return self.strategy.start(self, rng), self.strategy.population_size
+        return self.strategy.breed(self, rng), self.strategy.brood_size
+
+    def _accept(
+        self, candidates: Iterator[Child], rng: Generator
+    ) -> tuple[Child | None, tuple[Genome, ...]]:
+        """The first candidate that may join the generation, and the repeats refused before it."""
+        keeps_repeats = self.strategy.repeats == "keep" and self.generation > 0
+        may_repeat = keeps_repeats or self.strategy.continues
+        if len(self.seen) >= self.space.size and not may_repeat:
+            return None, ()
+        refused: list[Genome] = []
+        for child in islice(candidates, MOST_CANDIDATES):
+            if not self.space.allows(child.genome):
+                continue
+            if may_repeat or self.space.setting(child.genome) not in self.seen:
+                return child, tuple(refused)
+            refused.append(child.genome)
+            if len(refused) == MOST_REFUSED:
+                break
+        return self.fill_in(rng), tuple(refused)
+
+    def fill_in(self, rng: Generator) -> Child | None:
+        """A new random genome, for when the strategy finds nothing new. None if there is none."""
+        for _ in range(MOST_DRAWS + 20 * len(self.seen)):
+            genome = self.space.draw(rng)
+            if self.is_new(genome):
+                return Child(genome, origin="fill-in")
+        return None
+
+
+def has_converged(population: list[Trial], idle_generations: int) -> bool:
+    """Whether a population that has bred only repeats for so many generations should stop."""
+    if idle_generations < PATIENCE:
+        return False
+    all_equal = len({member.number for member in population}) == 1
+    return all_equal or idle_generations >= LONGEST_PATIENCE

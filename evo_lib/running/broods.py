@@ -1,0 +1,129 @@
+"""The loop as a `Search` drives it: several generations may be open, and results come any time."""
+
+import math
+import zlib
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from numpy.random import Generator
+
+from evo_lib.evolution.loop import Evolution
+from evo_lib.evolution.strategy import State, Strategy
+from evo_lib.evolution.trial import Child, Trial
+from evo_lib.running.history import History
+
+
+class Broods(Evolution):
+    """An evolution that goes on from a record. A brood is the new trials of one generation.
+
+    With `lag`, a generation is bred from what was known a fixed number of generations before it,
+    even if more is known by now. So the result does not depend on which worker is quickest.
+    """
+
+    def __init__(self, record: History, strategy: Strategy, given: Sequence[Child]) -> None:
+        super().__init__(record.space, strategy, record.seed)
+        self.given = given
+        self.behind = math.ceil(strategy.lag / strategy.brood_size)  # the lag, in generations
+        self.open: deque[list[Trial]] = deque()  # the broods that have not advanced yet
+        self.waiting: dict[int, Trial] = {}  # their trials that have no result, by number
+        self.used_up = False
+
+        self.populations, self.repeats = list(record.populations), dict(record.repeats)
+        self.generation = len(self.populations)
+        self.history = [trial for trial in record.history if trial.generation < self.generation]
+        self.trials_bred = len(self.history)
+        self.seen = {self.space.setting(trial.genome): trial.number for trial in self.history}
+        finished = record.history[len(self.history) :]
+        while finished and self.generation <= finished[-1].generation and not self.used_up:
+            self.open_next([trial for trial in finished if trial.generation == self.generation])
+
+    @property
+    def can_breed(self) -> bool:
+        return len(self.open) <= self.behind
+
+    def known(self, generation: int) -> tuple[int, int]:
+        """How many generations, and how many trials, that generation is bred from."""
+        generations = max(generation - self.behind, 0)
+        if generations == len(self.populations):
+            return generations, len(self.history)
+        trials = bisect_left(self.history, generations, key=lambda trial: trial.generation)
+        return generations, trials
+
+    def candidates(self, rng: Generator) -> tuple[Iterator[Child], int]:
+        if self.generation == 0:
+            starts, count = super().candidates(rng)
+            return chain(self.given, starts), max(count, len(self.given))
+        if not self.behind:
+            return super().candidates(rng)
+        generations, trials = self.known(self.generation)
+        pending = [trial.genome for trial in chain(self.history[trials:], *self.open)]
+        history, populations = self.history[:trials], self.populations[:generations]
+        state = State(
+            self.space, self.generation, history, populations, self.seen, pending, self.scratch
+        )
+        propose = self.strategy.breed if generations else self.strategy.start
+        return propose(state, rng), self.strategy.brood_size
+
+    def open_next(self, finished: Sequence[Trial] = ()) -> list[Trial]:
+        """Breed a generation, of which some trials may have `finished` in an earlier run."""
+        first = self.trials_bred
+        brood = self.breed()
+        if finished:
+            brood = self._with_finished(brood, finished, first)
+        if not brood and self.generation - 1 not in self.repeats:
+            self.generation -= 1
+            self.used_up = True
+            return []
+        self.open.append(brood)
+        new = [trial for trial in brood if not trial.metrics]
+        for trial in new:
+            trial.seed = seed_from(self.seed, trial.number)
+            self.waiting[trial.number] = trial
+        return new
+
+    def advance_next(self) -> bool:
+        """Advance by the oldest open generation, if all its trials have their results."""
+        oldest_waiting = next(iter(self.waiting.values()), None)
+        if not self.open or (oldest_waiting and oldest_waiting.generation == len(self.populations)):
+            return False
+        self.advance(self.open.popleft())
+        return True
+
+    def _with_finished(
+        self, bred: list[Trial], finished: Sequence[Trial], first: int
+    ) -> list[Trial]:
+        """The brood, with the finished trials in their places.
+
+        As a rule they are among the trials just bred. But another release or processor can breed
+        others, and then those fill the places that are left.
+        """
+        setting, generation = self.space.setting, self.generation - 1
+        done = {trial.number: trial for trial in finished}
+        if {(one.number, one.genome) for one in finished} <= {(t.number, t.genome) for t in bred}:
+            return [done.get(trial.number, trial) for trial in bred]
+        self.repeats.pop(generation, None)
+        self.seen = {known: number for known, number in self.seen.items() if number < first}
+        self.seen |= {setting(trial.genome): trial.number for trial in finished}
+        spare = [trial for trial in bred if self.strategy.continues or self.is_new(trial.genome)]
+        brood: list[Trial] = []
+        while len(brood) <= max(done) - first or (spare and len(brood) < len(bred)):
+            number = first + len(brood)
+            if number in done:
+                brood.append(done[number])
+            elif spare:
+                brood.append(replace(spare.pop(0), number=number))
+            elif child := self.fill_in(self._generators[generation]):
+                brood.append(Trial(number, generation, self.space.decode(child.genome), *child))
+            else:
+                raise ValueError("The journal holds more trials than the space has settings.")
+            self.seen[setting(brood[-1].genome)] = number
+        self.trials_bred = first + len(brood)
+        return brood
+
+
+def seed_from(*numbers: int) -> int:
+    """A seed below 2**31, which every library accepts."""
+    return zlib.crc32(repr(numbers).encode()) >> 1

@@ -1,0 +1,103 @@
+"""A search's bookkeeping: which trials are open, and writing each result down as it comes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from evo_lib.evolution.space import Space
+from evo_lib.evolution.strategy import Strategy
+from evo_lib.evolution.trial import Child, Trial
+from evo_lib.running import records, rules
+from evo_lib.running.broods import Broods
+from evo_lib.running.evaluation import Outcome
+from evo_lib.running.folders import Folders
+from evo_lib.running.history import History
+from evo_lib.running.journal import Journal
+
+
+class Ledger(History):
+    """A history that grows. It is the truth, and the loop is rebuilt from it after any exception.
+
+    So Ctrl-C may land anywhere, and going on after it is the same as going on from a journal.
+    """
+
+    def __init__(
+        self, space: Space, strategy: Strategy, seed: int, objective: Any, journal: Journal | None
+    ) -> None:
+        super().__init__(space, strategy, seed, objective)
+        self._journal = journal
+        self._folders = Folders(journal.path if journal else None)
+        self._given: list[Child] = []  # what generation 0 must hold
+        self._broods: Broods | None = None
+        self._clock_zero = time.monotonic()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_broods": None}
+
+    def _writing(self) -> AbstractContextManager[object]:
+        return self._journal.writing() if self._journal else nullcontext()
+
+    def _write(self, record: records.Record) -> None:
+        if self._journal:
+            self._journal.add(record)
+
+    @contextmanager
+    def _evolving(self) -> Iterator[Broods]:
+        """The loop, in step with the history."""
+        with self._writing():
+            broods, self._broods = self._broods, None
+            if broods is None:
+                broods = Broods(self, rules.checked(self.strategy, self.space), self._given)
+                self._advance(broods)
+            yield broods
+            self._broods = broods
+
+    def _wind_clock(self) -> None:
+        """Let the search's clock go on from its last result, so that pauses do not count."""
+        elapsed = max((trial.ended for trial in self.history), default=0.0)
+        self._clock_zero = time.monotonic() - elapsed
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._clock_zero
+
+    def _finish(self, broods: Broods, trial: Trial, outcome: Outcome) -> None:
+        trial.metrics, trial.seconds, trial.curve, trial.stopped, trial.message = outcome
+        trial.finish(outcome.metrics)
+        trial.ended = self._clock()
+        trial.started = max(trial.ended - trial.seconds, 0.0)
+        self._keep_finished(broods, trial)
+
+    def _keep_finished(self, broods: Broods, trial: Trial) -> None:
+        if self._journal:
+            self._journal.add(records.of_trial(trial, self._journal.path.parent))
+        self.keep(trial)
+        del broods.waiting[trial.number]
+        self._advance(broods)
+
+    def _advance(self, broods: Broods) -> None:
+        """Close each generation whose trials have all finished, and send the journal to disk."""
+        while broods.advance_next():
+            generation, survivors = self.generation, broods.populations[-1]
+            kept = broods.repeats.get(generation, [])
+            if self._journal:
+                trials = len(broods.history)
+                self._journal.add(records.of_generation(generation, trials, survivors, kept))
+            if kept:
+                self.repeats[generation] = kept
+            self.populations.append(survivors)
+            if self.strategy.continues:
+                self._remove_old_folders(broods)
+        if self._journal:
+            self._journal.flush()
+
+    def _remove_old_folders(self, broods: Broods) -> None:
+        """Keep the folders of the best trial and of every trial that can still become a parent."""
+        if self._journal:
+            self._journal.flush()  # or a resumed search could need what is removed here
+        parents = self.populations[-1 - broods.behind :]
+        needed = {member.number for population in parents for member in population}
+        if self._lowest:
+            needed.add(self._lowest.number)
+        closed = {number for number in self._folders.numbers() if number < len(broods.history)}
+        self._folders.remove(closed - needed)
