@@ -1,5 +1,6 @@
 """The places where a call can run: on a thread, in a process of our own, or on an executor."""
 
+import atexit
 import math
 import os
 import time
@@ -21,6 +22,7 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 IDLE_SECONDS = 60  # after which a process of our own ends
 AGAIN = object()  # in place of a result: the call did not run, and must be started again
 _idle: list[tuple[dict[str, str], Any]] = []  # processes to use again, with their environments
+atexit.register(_idle.clear)  # later, loky could no longer clean up after them
 
 
 @dataclass
