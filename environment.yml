@@ -11,6 +11,7 @@ dependencies:
   - filelock>=3.16
   - ipykernel>=7.4
   - ipywidgets>=8.1
+  - joblib>=1.3
   - jupyterlab>=4.4
   - lazy-loader>=0.4
   - matplotlib-base>=3.10

@@ -22,8 +22,11 @@ from .experiments.comparison import compare as compare
 from .experiments.comparison import sweep as sweep
 from .experiments.importance import importance as importance
 from .experiments.landscape import Landscape as Landscape
+from .experiments.latex import to_latex as to_latex
 from .experiments.people_landscape import people_landscape as people_landscape
 from .experiments.playground import Playground as Playground
+from .experiments.ranks import mean_ranks as mean_ranks
+from .experiments.results import Comparison as Comparison
 from .genes.conditions import When as When
 from .genes.ranges import Range as Range
 from .running.objective import maximize as maximize

@@ -8,8 +8,8 @@ def format_number(value: float) -> str:
     """A score or a measurement to about three digits."""
     if math.isnan(value):
         return "–"
-    if 99.95 <= abs(value) < 1e12:
-        return f"{value:,.0f}"
+    if abs(value) < 1e12 and (abs(value) >= 99.95 or value == round(value)):
+        return f"{round(value):,}"
     return f"{value:#.3g}"
 
 

@@ -62,7 +62,7 @@ def describe_generation(search: History, generation: int = -1, child: int | None
     numbers = dict.fromkeys(shown.parents)
     parents = [next(trial for trial in trials if trial.number == at) for at in numbers]
 
-    table = _Table(search.space, style.error_label(search.objective))
+    table = _Table(search.space, search.traits.label)
     if generation == 0:
         words = _start_in_words(children, shown if child is None else None)
         table.members("The starting population", children, [], before, after)

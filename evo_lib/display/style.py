@@ -7,16 +7,20 @@ Nothing here uses mathtext, whose parser is shared between threads.
 import math
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from evo_lib import checks
+from evo_lib.text import format_number
 
 Look = dict[str, Any]  # keyword arguments for matplotlib
 
@@ -26,9 +30,12 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = PALETTE
 GREY = "#8A8A8A"
 DASHES = ("-", (0, (3, 1.2)), (0, (3, 1, 1, 1)), (0, (1, 0.8)))
 GENE_COLOURS = LinearSegmentedColormap.from_list("genes", ["#6BAEDD", "#F1EEE4", "#F0A840"])
-ERROR_COLOURS = "viridis_r"
+MARKERS = "os^DvPX"
+# Publishers refuse matplotlib's default Type 3 fonts, and text that is drawn as paths is no text.
+FONTS: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 HEAT_MAP: Look = {"aspect": "auto", "interpolation": "nearest"}
 SMALL = 9  # points
+MOST_ROWS = 6  # of a legend inside the plot
 
 
 def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
@@ -38,17 +45,32 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(7, 4), layout="constrained")[1]
+    figure: Any = ax.get_figure(root=True)
+    figure.savefig = partial(_save_with_fonts, figure)
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize=SMALL)
-    ax.set_xlabel(plain(xlabel, 90))
+    label_x(ax, xlabel)
     label_y(ax, ylabel)
     return ax
 
 
+def _save_with_fonts(figure: Figure, *arguments: Any, **options: Any) -> None:
+    """matplotlib takes the kind of font only from its global settings, and only while saving."""
+    with matplotlib.rc_context(FONTS):
+        type(figure).savefig(figure, *arguments, **options)
+
+
+def label_x(ax: Axes, label: str) -> None:
+    ax.set_xlabel(_wrapped(label, size(ax)[0]))
+
+
 def label_y(ax: Axes, label: str) -> None:
-    """Wrap the label to the height of the Axes."""
-    letters = max(20, int(size(ax)[1] / 5))
-    ax.set_ylabel(textwrap.fill(short(label, 3 * letters), letters).replace("$", r"\$"))
+    ax.set_ylabel(_wrapped(label, size(ax)[1]))
+
+
+def _wrapped(label: str, points: float) -> str:
+    letters = max(20, int(points / 5))
+    return textwrap.fill(short(label, 3 * letters), letters).replace("$", r"\$")
 
 
 def set_ink(ax: Axes, colour: str) -> None:
@@ -74,10 +96,34 @@ def curve(colour: str) -> Look:
     return {"color": colour, "linewidth": 2, "marker": "o", "markersize": 5, "zorder": 4}
 
 
-def dots(count: int) -> Look:
+def contestant(at: int, points: int) -> Look:
+    """The look of one line of several. Its dashes and marker tell it apart in grey as well."""
+    step = math.ceil(points / 5)
+    return {
+        "color": PALETTE[at % len(PALETTE)],
+        "linestyle": DASHES[at % len(DASHES)],
+        "linewidth": 1.6,
+        "marker": MARKERS[at % len(MARKERS)],
+        "markersize": 4.5,
+        "markevery": (step * (4 - at % 4) // 5, step),  # staggered, so that they hide no others
+        "zorder": 3,
+    }
+
+
+def dots(count: int, colour: str = GREY) -> Look:
     """The look of single trials. A crowd of them becomes a picture, to keep a PDF small."""
-    look: Look = {"linestyle": "", "marker": "o", "color": GREY, "alpha": 0.6, "markeredgewidth": 0}
-    return look | {"markersize": 2 if count > 1000 else 4, "rasterized": count > 1000}
+    look: Look = {"linestyle": "", "marker": "o", "color": colour, "markeredgewidth": 0}
+    return look | {"alpha": 0.6, "markersize": 2 if count > 1000 else 4, "rasterized": count > 1000}
+
+
+def colours(higher_is_better: bool = False) -> str:
+    """The colours of a heat map, in which brighter is better."""
+    return "viridis" if higher_is_better else "viridis_r"
+
+
+def known(values: Any) -> np.ndarray:
+    """The values with NaN for infinity, so that matplotlib leaves them out."""
+    return np.where(np.isfinite(values), values, math.nan)
 
 
 def short(value: Any, most: int = 24) -> str:
@@ -92,11 +138,9 @@ def plain(value: Any, most: int = 24) -> str:
     return short(value, most).replace("$", r"\$")
 
 
-def error_label(source: Any) -> str:
-    """What an objective or a comparison calls its error; a recorded one always says so."""
-    label = str(getattr(source, "label", "error"))
-    unsaid = getattr(source, "recorded", False) is True and "recorded" not in label
-    return f"recorded {label}" if unsaid else label
+def error_label(search: Any) -> str:
+    """What a search's objective calls its error or score."""
+    return str(search.traits.label)
 
 
 def size(ax: Axes) -> tuple[float, float]:
@@ -109,50 +153,72 @@ def whole_ticks(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
-def named_ticks(ax: Axes, side: str, names: Sequence[Any], most: int = 60) -> None:
-    """Name the positions 0, 1, ... on side "x" or "y": slanted, or fewer, if room is short."""
+def named_ticks(ax: Axes, side: str, names: Sequence[Any], most: int = 60) -> range:
+    """Name the positions 0, 1, ... on side "x" or "y", or as many as fit, and return those."""
     room = size(ax)[side == "y"]
-    needed = len(names) * SMALL * (2 if side == "x" else 1.2)
+    needed = len(names) * SMALL * (2 if side == "x" else 1)
     positions = range(0, len(names), math.ceil(max(needed / room, len(names) / most)))
     labels = [plain(names[at]) for at in positions]
     slant: Look = {}
     if side == "x" and (max(map(len, labels)) + 1) * 0.55 * SMALL > room / len(labels):
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     getattr(ax, f"set_{side}ticks")(positions, labels, **slant)
+    return positions
 
 
 def log_if_wide(ax: Axes, side: str, values: np.ndarray, optimum: float | None = None) -> None:
-    """Use a log scale if a few large values would flatten all the others."""
-    values = np.append(values[np.isfinite(values)], [] if optimum is None else optimum)
-    if values.size and 0 < values.min() < values.max() / 100:
+    """Use a log scale if a few large values would flatten all the others.
+
+    It cannot show an optimum of 0, so with such an optimum the values must be far wider.
+    """
+    values, factor = values[np.isfinite(values)], 5
+    if optimum is not None and optimum <= 0:
+        factor = 1000
+    elif optimum is not None:
+        values = np.append(values, optimum)
+    if values.size and 0 < values.min() < values.max() / factor:
         getattr(ax, f"set_{side}scale")("log")
-        axis = getattr(ax, f"{side}axis")
-        axis.set_major_locator(LogLocator(numticks=8))
+        axis, is_vast = getattr(ax, f"{side}axis"), values.max() > 100 * values.min()
+        axis.set_major_locator(LogLocator(subs=(1,) if is_vast else (1, 2, 3, 5), numticks=8))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
 
 
 def optimum_line(ax: Axes, optimum: float | None) -> None:
-    if optimum is not None:
-        ax.axhline(optimum, label=f"true optimum: {optimum:.4g}", **guide(ax))
+    if optimum is not None and (optimum > 0 or ax.get_yscale() != "log"):
+        ax.axhline(optimum, label=f"true optimum: {format_number(optimum)}", **guide(ax))
 
 
-def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
-    """Put the legend in a strip that is cleared for it at the top, so that it hides nothing."""
+def legend(ax: Axes, handles: Sequence[Any] | None = None, title: str = "") -> None:
+    """Put the legend where it hides nothing: in a strip cleared at the top, or else at the side.
+
+    One with a title has two columns at most, so that it still fits if the figure is made smaller.
+    """
     handles = handles or ax.get_legend_handles_labels()[0]
-    labels = [str(handle.get_label()) for handle in handles]
-    width, height = size(ax)
+    if not handles:
+        return
+    labels, (width, height) = [str(handle.get_label()) for handle in handles], size(ax)
+    points, handle = SMALL if width > 220 else SMALL - 1, 2.8 if title else 2
 
     def fits(columns: int) -> bool:
         groups = np.array_split([len(label) for label in labels], columns)
-        return sum(group.max() * 0.5 + 3 for group in groups) + 1 <= width / SMALL
+        return sum(group.max() * 0.5 + handle + 1 for group in groups) + 1 <= width / points
 
-    columns = max(filter(fits, range(1, len(labels) + 1)), default=1)
+    most = min(len(labels), 2) if title else len(labels)
+    columns = max(filter(fits, range(1, most + 1)), default=1)
+    rows = math.ceil(len(labels) / columns)
+    place: Look = {"loc": "upper right" if title else "upper left", "ncols": columns}
+    if rows > MOST_ROWS:
+        place, rows = {"loc": "upper left", "bbox_to_anchor": (1, 1)}, 0
     spacing: Look = {"handletextpad": 0.5, "columnspacing": 0.8, "labelspacing": 0.3}
-    look: Look = {"fontsize": SMALL, "labelcolor": ink(ax), "borderaxespad": 0.4}
-    box = ax.legend(handles, labels, loc="upper left", ncols=columns, **spacing, **look)
+    spacing |= {"handlelength": handle, "borderaxespad": 0.4}
+    box = ax.legend(handles, labels, fontsize=points, labelcolor=ink(ax), **place, **spacing)
+    box.set_title(title, {"size": SMALL - 1})
+    box.get_title().set_color(ink(ax))
     box.get_frame().set(alpha=None, facecolor=(GREY, 0.08), edgecolor=(GREY, 0.3))
-    strip = min(0.5, (1.35 * math.ceil(len(labels) / columns) + 1) * SMALL / height)
+    if not rows:
+        return
+    strip = min(0.6, (1.35 * (rows + bool(title)) + 1) * points / height)
     # Stretching the data's limits, not the view's, leaves shared axes and later lines in view.
     scale = ax.yaxis.get_transform()
     bottom, top = scale.transform(np.array([ax.get_ylim()[0], ax.dataLim.y1]))
@@ -164,24 +230,43 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
 def colour_bar(ax: Axes, image: Any, label: str) -> Colorbar:
     """A colour bar that belongs to the Axes, so that `ax.clear()` removes it too."""
     bar = ax.inset_axes((1.02, 0, 0.03, 1))
-    scale = ax.figure.colorbar(image, cax=bar, format="%.3g")
+    scale = ax.figure.colorbar(
+        image, cax=bar, format=FuncFormatter(lambda value, _: format_number(value))
+    )
     label_y(bar, label)
     set_ink(bar, ink(ax))
     bar.tick_params(labelsize=SMALL)
     return scale
 
 
-def write_cells(ax: Axes, image: Any, values: Sequence[Sequence[Any]]) -> None:
-    """Write each cell's value on a heat map, if there is room for all."""
-    width, height = size(ax)
-    letters = int(width / len(values[0]) / (0.62 * SMALL))
-    if letters < 2 or height / len(values) < SMALL or len(values) * len(values[0]) > 400:
+def write_cells(ax: Axes, image: Any, values: Sequence[Sequence[Any]], rows: range) -> None:
+    """Write the values of these rows on a heat map, if its columns are wide enough."""
+    letters = int(size(ax)[0] / len(values[0]) / (0.62 * SMALL))
+    if letters < 2 or len(rows) * len(values[0]) > 600:
         return
     colours = image.to_rgba(image.get_array())
-    for (row, column), bright in np.ndenumerate(colours[..., :3] @ (0.3, 0.59, 0.11)):
-        text, blank = plain(values[row][column], letters), colours[row, column, 3] == 0
-        colour = ink(ax) if blank else "black" if bright > 0.5 else "white"
-        ax.text(column, row, text, color=colour, ha="center", va="center", size=SMALL - 1)
+    brightness = colours[..., :3] @ (0.3, 0.59, 0.11)
+    for row in rows:
+        for column, value in enumerate(values[row]):
+            colour = "black" if brightness[row, column] > 0.5 else "white"
+            look: Look = {
+                "color": colour if colours[row, column, 3] else ink(ax),
+                "size": SMALL - 1,
+            }
+            ax.text(column, row, plain(value, letters), ha="center", va="center", **look)
+
+
+def write_names(ax: Axes, points: dict[str, Any], **look: Any) -> None:
+    """Write each name beside its point, unless it would cover an earlier name."""
+    ax.autoscale_view()
+    taken: list[np.ndarray] = []
+    for name, point in points.items():
+        place = ax.transData.transform(point) * 72 / ax.figure.dpi
+        room = 0.6 * SMALL * len(name), SMALL
+        if np.isfinite(place).all() and all((abs(place - other) > room).any() for other in taken):
+            taken.append(place)
+            options = {"color": ink(ax), "size": SMALL - 1, "textcoords": "offset points"} | look
+            ax.annotate(name, point, (4, 4), **options)
 
 
 def notice(ax: Axes, text: str) -> Axes:

@@ -1,23 +1,36 @@
 """Fair comparisons: equal budgets, the same seeds for every strategy, and many of them."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+import os
+import re
+import zlib
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evo_lib import checks
 from evo_lib.evolution.space import Space, as_space
+from evo_lib.evolution.strategy import Strategy
 from evo_lib.experiments.jobs import Batch, run_jobs
 from evo_lib.experiments.landscape import Genes, Landscape
-from evo_lib.experiments.results import Comparison, Sweep
-from evo_lib.running.search import Objective, Search
-from evo_lib.strategies.genetic import RandomSearch, Strategy
+from evo_lib.experiments.results import NO_DIFFERENCE, Comparison
+from evo_lib.experiments.runs import MOST_TRIALS
+from evo_lib.experiments.significance import too_few
+from evo_lib.files import PathLike
+from evo_lib.running.history import History
+from evo_lib.running.objective import Objective, Traits
+from evo_lib.running.search import Search
+from evo_lib.strategies.genetic import RandomSearch
+from evo_lib.text import listing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_SEEDS = 10_000
-MOST_TRIALS = 100_000_000  # in all, since each is kept as a number
 A_STRATEGY = "a strategy such as evo.SteadyState()"
 
 
@@ -29,41 +42,58 @@ def compare(
     budget: int = 100,
     *,
     target: float | None = None,
+    journal: PathLike | None = None,
     workers: Any = None,
     progress: bool = True,
+    check_objective: bool = True,
+    stop_early: bool = False,
+    curves: bool = False,
+    catch: Any = (),
+    timeout: float | None = None,
 ) -> Comparison:
     """Run each strategy once on each seed, for `budget` trials, and see which is really better.
 
     strategies: a dict from names to strategies, or a list, in which each is named by its class.
     seeds: how many, counting from 0, or a list of them.
-    target: the error that counts as success. By default it is that of a landscape's best 1% of
+    target: what counts as success. By default it is the error of a landscape's best 1% of
         settings, or else the objective's known optimum, or else the median result of all runs.
+    journal: a folder that gets a journal for each search. The same call then goes on after a crash,
+        and so does one with more seeds, more strategies or a larger budget.
     workers: a number, an executor or a dask client; by default, every core if the work is long.
         It changes the speed, never the result.
+
+    The other arguments are those of `Search` and `Search.run`.
     """
     space, named, seeds = as_space(space), _named(strategies), _seeds(seeds)
     checks.instance("objective", objective, Callable, "a function of params")
+    checks.instance("journal", journal, str | os.PathLike | None, "the path of a folder")
     budget = checks.whole("budget", budget, 1, MOST_TRIALS // (len(named) * len(seeds)))
     target = None if target is None else checks.number("target", target)
-    landscape = objective.within(space) if isinstance(objective, Landscape) else None
-    objective = landscape or objective
-    # An optimum that the space leaves out would be a goal that no strategy can reach.
-    whole = getattr(objective, "space", space) == space
-    optimum = getattr(objective, "optimum", None) if whole else None
+    if isinstance(objective, Landscape):
+        objective = objective.within(space)
+    traits = Traits.of(objective)
 
-    run = partial(_best_so_far, space, objective, named, budget)
-    batch = Batch(run, getattr(objective, "releases_gil", False))
+    begin = partial(
+        Search,
+        space,
+        objective,
+        check_objective=check_objective,
+        stop_early=stop_early,
+        curves=curves,
+    )
+    limits = {"budget": budget, "catch": catch, "timeout": timeout}
+    folder = None if journal is None else Path(journal).expanduser().resolve()
+    batch = Batch(partial(_search, begin, limits, named, folder), traits.releases_gil)
+    finished: dict[tuple[str, int], History] = {}
     jobs = [(name, seed) for seed in seeds for name in named]
-    results = np.array(run_jobs(batch, jobs, workers, "search", progress))
-    curves = {name: results[at :: len(named)] for at, name in enumerate(named)}
+    run_jobs(batch, jobs, finished.__setitem__, workers, "search", progress)
+    for search in finished.values():
+        search.space, search.objective, search.traits = space, objective, traits
 
-    if target is None:
-        target = landscape.threshold(0.01) if landscape else optimum
-    if target is None:
-        target = float(np.median(results[:, -1]))
-    label = str(getattr(objective, "label", "error"))
-    notes = _notes(space, named, budget, results[:, -1])
-    return Comparison(curves, seeds, budget, label, optimum, target, notes, landscape)
+    searches = {name: [finished[name, seed] for seed in seeds] for name in named}
+    result = Comparison.of(searches, budget, target=target)
+    result.notes += _notes(space, named, budget)
+    return result
 
 
 def sweep(
@@ -72,41 +102,92 @@ def sweep(
     strategy: Strategy,
     seeds: int | Sequence[int] = 30,
     budget: int = 60,
-    *,
-    target: float | None = None,
-    workers: Any = None,
-    progress: bool = True,
-    **settings: Iterable[Any],
-) -> Sweep:
-    """Compare every combination of a strategy's own settings. The rest is as in `compare`.
+    **settings: Any,
+) -> "Sweep":
+    """Compare every combination of a strategy's own settings. It takes `compare`'s options too.
 
     sweep(space, objective, SteadyState(), population_size=[5, 20], mutation_rate=[0.1, 0.5])
     """
     checks.instance("strategy", strategy, Strategy, A_STRATEGY)
+    options = {
+        name: settings.pop(name) for name in compare.__kwdefaults__ or () if name in settings
+    }
     if not settings:
         raise ValueError("Name the settings to sweep, as in population_size=[5, 10, 20].")
-    for name in settings:
+    for name, values in settings.items():
         checks.choice("a setting", name, [field.name for field in dataclasses.fields(strategy)])
-    grid = Space(settings)
+        if isinstance(values, str) or not np.iterable(values):
+            raise TypeError(checks.refusal(name, "a list of the values to try", values))
+    grid = Space({name: list(values) for name, values in settings.items()})
     checks.whole("the number of combinations of settings", grid.size, 1, 10_000)
     shown, variants = Space(grid.describe()), {}
     for genome in grid.genomes():
         name = ", ".join(f"{key}={value!r}" for key, value in shown.decode(genome).items())
         variants[name] = dataclasses.replace(strategy, **grid.decode(genome))
-    result = compare(
-        space, objective, variants, seeds, budget, target=target, workers=workers, progress=progress
-    )
-    return Sweep(**vars(result), grid=grid)
+    result = compare(space, objective, variants, seeds, budget, **options)
+    fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    return Sweep(**fields, grid=grid)
 
 
-def _best_so_far(
-    space: Space, objective: Objective, named: dict[str, Strategy], budget: int, job: tuple
-) -> np.ndarray:
+@dataclasses.dataclass(repr=False, eq=False)
+class Sweep(Comparison):
+    """A comparison of one strategy's `settings`; its tables have a column for each of them.
+
+    `tests()` sets the combination with the best median against each of the others.
+    """
+
+    grid: Space = dataclasses.field(kw_only=True)
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return self.grid.names
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The settings with the best median result; among equals, the best mean."""
+        genomes = dict(zip(self.runs, self.grid.genomes(), strict=True))
+        return self.grid.decode(genomes[self.ranking[0]])
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        return [(self.ranking[0], name) for name in self.runs if name != self.ranking[0]]
+
+    def _findings(self) -> list[str]:
+        verdicts = list(self.tests()["verdict"])
+        equals = (
+            f"Against {verdicts.count(NO_DIFFERENCE)} of the other {len(verdicts)} there is "
+            f"{NO_DIFFERENCE} at the 5% level."
+        )
+        finding = f"The best median is at {self.ranking[0]}."
+        return [finding, too_few(self._seeds) or equals] if verdicts else [finding]
+
+    def _keys(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        genes = zip(self.grid.describe().values(), self.grid.ordered, strict=True)
+        # As text, because pandas would take a mutation rate of None for a missing cell.
+        columns = (values if numbers else map(str, values) for values, numbers in genes)
+        return pd.DataFrame(itertools.product(*columns), columns=list(self.settings))
+
+
+def _search(
+    begin: Callable[..., Search],
+    limits: dict[str, Any],
+    named: dict[str, Strategy],
+    folder: Path | None,
+    job: tuple[str, int],
+) -> History:
     name, seed = job
-    search = Search(space, objective, named[name], seed).run(budget, progress=False)
-    errors = np.full(budget, math.inf)  # past the end of a used-up space, the best stays the best
-    errors[: len(search.history)] = [trial.error for trial in search.history]
-    return np.minimum.accumulate(errors)
+    journal = None
+    if folder is not None:
+        # The checksum keeps apart names that differ only in their signs or capitals.
+        words = "-".join(re.findall(r"\w+", name))[:50]
+        journal = folder / f"{words}-{zlib.crc32(name.encode()):08x}" / f"seed-{seed}.jsonl"
+    search = begin(named[name], seed, journal=journal).run(**limits, progress=False)
+    # Only the record is kept. The objective and its data need not travel back from a worker.
+    record = search.until(search.generation + search.strategy.lag)
+    record.identity, record.stop_reason = search.identity, search.stop_reason
+    record.objective, record.traits = None, Traits()
+    return record
 
 
 def _named(strategies: Any) -> dict[str, Strategy]:
@@ -135,15 +216,10 @@ def _seeds(seeds: Any) -> tuple[int, ...]:
     return listed
 
 
-def _notes(space: Space, named: dict[str, Strategy], budget: int, finals: np.ndarray) -> list[str]:
-    notes = []
-    breeders = {name: each for name, each in named.items() if not isinstance(each, RandomSearch)}
-    unbred = [name for name, strategy in breeders.items() if strategy.population_size >= budget]
+def _notes(space: Space, named: dict[str, Strategy], budget: int) -> list[str]:
     if budget >= space.size:
-        notes.append("The budget uses up the space, so only the trials to the target can differ.")
-    elif unbred:
-        names = "; ".join(unbred) if len(unbred) <= 3 else f"{len(unbred)} of them"
-        notes.append(f"No evolution took place for {names}: the start used the whole budget.")
-    if failures := np.isinf(finals).sum():
-        notes.append(f"In {failures:,} of {len(finals):,} searches no trial succeeded.")
-    return notes
+        return ["The budget uses up the space, so only the trials to the target can differ."]
+    breeders = {name: each for name, each in named.items() if not isinstance(each, RandomSearch)}
+    if unbred := [name for name, each in breeders.items() if each.population_size >= budget]:
+        return [f"No evolution took place for {listing(unbred, 3)}: the start used the budget."]
+    return []

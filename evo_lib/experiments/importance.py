@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from evo_lib import checks
+from evo_lib.evolution.space import Space
 from evo_lib.experiments.landscape import Landscape
+from evo_lib.experiments.recording import stand_ins
 from evo_lib.running.history import History
 
 MOST_TRIALS = 1000
@@ -27,27 +29,39 @@ def importance(source: History | Landscape) -> dict[str, float]:
     if isinstance(source, History):
         effects = _estimated_effects(source)
     else:
-        errors = _tamed(source.metrics["error"])
+        errors = np.ma.array(source.metrics["error"] * 1.0, mask=stand_ins(source.space) < 0)
+        errors[~errors.mask] = _tamed(errors.compressed())
         effects = np.array([errors.var(axis=gene).mean() for gene in range(errors.ndim)])
     shares = (effects / (effects.sum() or 1)).tolist()
     return dict(sorted(zip(source.space.names, shares, strict=True), key=lambda pair: -pair[1]))
 
 
 def _estimated_effects(search: History) -> np.ndarray:
-    trials, sizes = list(search.history), search.space.sizes
+    trials, space, sizes = list(search.history), search.space, search.space.sizes
     if len(trials) > MOST_TRIALS:  # the early ones are spread most widely, so they tell most
         trials = [trials[at - 1] for at in np.unique(np.geomspace(1, len(trials), 2000, dtype=int))]
     errors, effects = _tamed(np.array([trial.error for trial in trials])), np.zeros(len(sizes))
     if len(set(errors)) < 2:
         return effects
-    predict = _fit(np.array([trial.genome for trial in trials]), errors, sizes)
-    genomes, others = np.random.default_rng(0).integers(sizes, size=(2, PROBES, len(sizes)))
-    before = predict(genomes)
+    predict = _fit(_visible(space, np.array([trial.genome for trial in trials])), errors, sizes)
+    rng = np.random.default_rng(0)
+    genomes = np.array([space.sample(rng) for _ in range(PROBES)])
+    before = predict(_visible(space, genomes))
     for gene in range(len(sizes)):
         redrawn = genomes.copy()
-        redrawn[:, gene] = others[:, gene]
-        effects[gene] = np.mean((predict(redrawn) - before) ** 2)
+        redrawn[:, gene] = rng.integers(sizes[gene], size=PROBES)
+        changes = predict(_visible(space, redrawn)) - before
+        if space.constraints:
+            changes *= [space.allows(genome) for genome in redrawn.tolist()]
+        effects[gene] = np.mean(changes**2)
     return effects
+
+
+def _visible(space: Space, genomes: np.ndarray) -> np.ndarray:
+    """The genomes with each absent gene in its middle, where it can explain nothing."""
+    if not space.conditional:
+        return genomes
+    return np.where(list(map(space.present, genomes.tolist())), genomes, np.array(space.sizes) // 2)
 
 
 def _fit(genomes: np.ndarray, errors: np.ndarray, sizes: tuple[int, ...]) -> Callable[..., Any]:

@@ -1,8 +1,8 @@
 """Many independent jobs, spread over workers only where that pays."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from evo_lib import cores
@@ -12,14 +12,16 @@ from evo_lib.stopping import checkpoint
 
 TRIAL_PERIOD = 0.5  # seconds of work from which the rest is estimated
 WORTH_SPREADING = 5.0  # seconds; starting processes takes one or two
-ROUNDS = 50  # batches for each worker: enough to end together, and too few for messages to matter
+PART_SECONDS = 0.2  # long enough for messages not to matter, and little to lose in a crash
+ROUNDS = 50  # the fewest parts for each worker, so that they end together
 
 
+@dataclass
 class Batch:
     """The function, applied to a list of jobs."""
 
-    def __init__(self, function: Callable[[Any], Any], releases_gil: bool) -> None:
-        self.function, self.releases_gil = function, releases_gil
+    function: Callable[[Any], Any]
+    releases_gil: bool
 
     def __call__(self, jobs: Sequence[Any]) -> list[Any]:
         results = []
@@ -31,38 +33,50 @@ class Batch:
     def can_travel(self) -> bool:
         import cloudpickle
 
-        with suppress(Exception):  # each kind of object objects to pickling in its own way
+        try:
             return self.releases_gil or bool(cloudpickle.dumps(self))
-        return False
+        except Exception:  # each kind of object objects to pickling in its own way
+            return False
 
 
 def run_jobs(
     batch: Batch,
     jobs: Sequence[Any],
+    keep: Callable[[Any, Any], object],
     workers: Any,
     unit: str,
     progress: bool,
-    results: dict[int, Any] | None = None,
-) -> list:
-    """Each job's result, in order. With `workers=None`, long work moves to every core.
+) -> None:
+    """Call `keep(job, result)` as jobs finish. With `workers=None`, long work gets every core."""
+    started, handed_out, done = time.monotonic(), 0, 0
 
-    `results` gets each one by its job's position as it comes; those already in it are not redone.
-    """
-    results = {} if results is None else results
-    left = [at for at in range(len(jobs)) if at not in results]
+    def is_long() -> bool:
+        spent, left = time.monotonic() - started, len(jobs) - done
+        return (
+            done > 0 and left > 1 and spent > TRIAL_PERIOD and spent / done * left > WORTH_SPREADING
+        )
+
+    def parts(count: int, until: Callable[[], bool]) -> Iterator[Sequence[Any]]:
+        nonlocal handed_out
+        while handed_out < len(jobs) and not until():
+            by_pace = PART_SECONDS * done / (time.monotonic() - started + PART_SECONDS)
+            size = 1 if count == 1 else max(1, int(min(by_pace, len(jobs) / ROUNDS) / count))
+            handed_out += size
+            yield jobs[handed_out - size : handed_out]
+
+    def work(workers: Any, until: Callable[[], bool] = lambda: False) -> None:
+        nonlocal done
+        with Workers(batch, workers) as pool:
+            for part, results in pool.map(parts(pool.count, until)):
+                for job, result in zip(part, results, strict=True):
+                    keep(job, result)
+                done += len(part)
+                report(done)
+
     with progress_bar(len(jobs), unit, progress) as report:
-        started, may_move, done = time.monotonic(), cores.available() > 1, 0
-        while workers is None and done < len(left):
-            (results[left[done]],) = batch([jobs[left[done]]])
-            report(len(results))
-            spent, done = time.monotonic() - started, done + 1
-            is_long = spent > TRIAL_PERIOD and spent / done * (len(left) - done) > WORTH_SPREADING
-            if is_long and may_move and done + 1 < len(left) and (may_move := batch.can_travel()):
-                workers = -1
-        with Workers(batch, 1 if workers is None else workers) as pool:
-            size = max(1, (len(left) - done) // (ROUNDS * pool.count))
-            parts = [left[at : at + size] for at in range(done, len(left), size)]
-            for part, finished in pool.map(parts, lambda part: [jobs[at] for at in part]):
-                results.update(zip(part, finished, strict=True))
-                report(len(results))
-    return [results[at] for at in range(len(jobs))]
+        if workers is not None:
+            work(workers)
+            return
+        work(1, until=is_long)
+        if done < len(jobs):
+            work(-1 if cores.available() > 1 and batch.can_travel() else 1)

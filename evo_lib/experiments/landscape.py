@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,20 +11,18 @@ import numpy as np
 
 from evo_lib import checks, files
 from evo_lib.evolution.space import Params, Space, as_space
-from evo_lib.evolution.trial import as_metrics
-from evo_lib.experiments.jobs import Batch, run_jobs
-from evo_lib.experiments.significance import settled
-from evo_lib.running.digests import digest
-from evo_lib.running.evaluation import Evaluation, Job
-from evo_lib.running.sameness import identify
+from evo_lib.experiments import recording
+from evo_lib.genes.choices import Choices
+from evo_lib.rounding import settled
+from evo_lib.running.history import History
+from evo_lib.running.objective import Traits
+from evo_lib.text import format_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
-VERSION = 1
-MOST_SETTINGS = 2_000_000
-Genes = Space | Mapping[str, Iterable[Any]]
-_unfinished: dict[tuple[str, Space, str], dict[int, Any]] = {}  # recordings that were cut short
+VERSION = 2
+Genes = Space | Mapping[str, Any]
 
 
 class Landscape:
@@ -32,7 +30,7 @@ class Landscape:
 
     Make one with `Landscape.record(space, objective)`, or from `metrics`: arrays with one axis for
     each gene, where NaN marks a failure. `metric` names the one that serves as the error, and
-    `labels` say in words what each one measures.
+    `labels` say in words what each one measures. If `maximized`, "error" is minus a score.
     """
 
     recorded = True
@@ -43,8 +41,9 @@ class Landscape:
         metrics: Mapping[str, Any],
         metric: str = "error",
         labels: Mapping[str, str] | None = None,
+        maximized: bool = False,
     ) -> None:
-        self.space = as_space(space)
+        self.space = recording.listed(as_space(space))
         checks.instance("metrics", metrics, Mapping, "a dict from names to arrays")
         checks.whole("the number of metrics", len(metrics), 1)
         checks.instance("labels", labels, Mapping | None, "a dict from metrics to text")
@@ -54,6 +53,8 @@ class Landscape:
             checks.instance("labels", text, str, "text")
         self.metrics = {**self._stored, "error": self._stored[metric]}
         self.label = f"recorded {self.labels.get(metric, metric)}"
+        self._error_is_score = checks.flag("maximized", maximized)
+        self.maximized = maximized and metric == "error"
 
     @classmethod
     def record(
@@ -64,39 +65,26 @@ class Landscape:
         *,
         workers: Any = None,
         progress: bool = True,
+        check_objective: bool = True,
     ) -> "Landscape":
         """Evaluate every setting, keep the metrics that are numbers, and save them to `path`.
 
         workers: a number, an executor or a dask client; by default, every core if the work is long.
         An objective with `along_epochs`, as ours have, trains once for all the values of "epochs".
-        With a `path`, the same call in the same kernel goes on after an interrupt or an error.
+        With a `path`, the same call goes on after an interrupt, an error or a crash. It first makes
+        sure that the objective is the same, unless `check_objective` is False.
         """
-        space = as_space(space)
+        space = recording.listed(as_space(space))
         checks.instance("objective", objective, Callable, "a function of params")
-        checks.whole("the number of settings in space", space.size, 1, MOST_SETTINGS)
-        if path is not None:  # better to fail now than after the work
-            files.write_atomically(files.as_path(path).with_name(".evo_lib-check"), b"").unlink()
-        ladder = "epochs" in space.names and _trains_along_epochs(objective)
-        starts = space.narrow(epochs=space["epochs"][-1:]) if ladder else space
-        evaluate = partial(_evaluate, objective, starts, space["epochs"] if ladder else None)
-        batch = Batch(evaluate, getattr(objective, "releases_gil", False))
-        finished: dict[int, Any] = {}
-        if path is not None:
-            parts = identify(objective)
-            finished = _unfinished.setdefault((str(path), space, digest(parts)), {})
-        results = run_jobs(batch, list(starts.genomes()), workers, "run", progress, finished)
-        rows = [row for rungs in results for row in rungs]
-        metrics = {}
-        for name in dict.fromkeys(name for row in rows for name in row):
-            table = np.array([row.get(name, math.nan) for row in rows]).reshape(*starts.sizes, -1)
-            if ladder:
-                table = table.swapaxes(space.names.index("epochs"), -1)
-            metrics[name] = table[..., 0]
-        label = str(getattr(objective, "label", "error")).removeprefix("recorded ")
-        landscape = cls(space, metrics, labels={"error": label})
-        if path is not None:
+        checks.flag("check_objective", check_objective)
+        notes = None if path is None else Path(f"{files.as_path(path)}.unfinished")
+        metrics = recording.record(space, objective, notes, check_objective, workers, progress)
+        traits = Traits.of(objective)
+        labels = {"error": traits.label.removeprefix("recorded ")}
+        landscape = cls(space, metrics, labels=labels, maximized=traits.maximized)
+        if path is not None and notes is not None:
             landscape.save(path)
-        finished.clear()
+            notes.unlink()
         return landscape
 
     def __call__(self, params: Params) -> dict[str, Any]:
@@ -104,13 +92,21 @@ class Landscape:
         return {name: table.item(genome) for name, table in self.metrics.items()}
 
     @cached_property
-    def _sorted_errors(self) -> np.ndarray:
-        errors = self.metrics["error"]
-        return np.sort(errors[np.isfinite(errors)])
+    def errors(self) -> np.ndarray:
+        """The error of each setting, lowest first. A failure's is infinite."""
+        errors = self.metrics["error"][self.counted]
+        return np.sort(np.where(np.isfinite(errors), errors, math.inf))
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """True for one genome of each setting that the space allows."""
+        return recording.stand_ins(self.space) == np.arange(self.metrics["error"].size).reshape(
+            self.space.sizes
+        )
 
     @cached_property
     def _settled_errors(self) -> np.ndarray:
-        return settled(self._sorted_errors)
+        return settled(self.errors[np.isfinite(self.errors)])
 
     @property
     def optimum(self) -> float | None:
@@ -122,42 +118,64 @@ class Landscape:
         """The setting with the lowest error; among equals, the first."""
         if self.optimum is None:
             raise ValueError("There is no best setting, because every one failed.")
-        return self.space.decode(tuple(np.argwhere(self.metrics["error"] == self.optimum)[0]))
+        best = np.argwhere((self.metrics["error"] == self.optimum) & self.counted)[0]
+        return self.space.decode(tuple(best))
 
     def rank(self, error: float) -> int:
         """1 plus the number of settings with a lower error. A failure ranks last."""
+        return self._count_below(error, "left") + 1
+
+    def share(self, error: float) -> float:
+        """The share of settings with this error or a lower one: a random trial's chance of it."""
+        return self._count_below(error, "right") / len(self.errors)
+
+    def _count_below(self, error: float, side: Any) -> int:
         checks.instance("error", error, (int, float, np.integer, np.floating), "a number")
-        return int(self._settled_errors.searchsorted(settled(error))) + 1
+        return int(self._settled_errors.searchsorted(settled(error), side))
 
     def threshold(self, share: float) -> float | None:
-        """The error that puts a setting among the best `share`, such as 0.01, of all."""
-        count = max(1, round(checks.number("share", share, 0, 1) * self.space.size))
-        best = self._sorted_errors[:count]
-        return float(best[-1]) if best.size else None
+        """The error that puts a setting among the best `share`, such as 0.01, of all.
+
+        Settings often tie, so more may reach it: `landscape.share(error)` says how many do.
+        """
+        count = max(1, round(checks.number("share", share, 0, 1) * len(self.errors)))
+        count = min(count, len(self._settled_errors))
+        return float(self.errors[count - 1]) if count else None
 
     def scored_by(self, metric: str) -> "Landscape":
         """The same recording, with another of its metrics as the error."""
-        return Landscape(self.space, self._stored, metric, self.labels)
+        return Landscape(self.space, self._stored, metric, self.labels, self._error_is_score)
 
     def within(self, space: Genes) -> "Landscape":
         """The part that lies in a narrower space, with that part's own optimum and ranks."""
-        space, metrics = as_space(space), self._stored
-        if space != self.space:
-            if set(space.names) != set(self.space.names):
-                allowed = f"made of the recorded genes {list(self.space.names)}"
-                raise ValueError(checks.refusal("space", allowed, list(space.names)))
-            kept = [[self.space.position(name, value) for value in space[name]] for name in space]
-            axes = [self.space.names.index(name) for name in space]
-            metrics = {name: metrics[name].transpose(axes)[np.ix_(*kept)] for name in metrics}
-        return Landscape(space, metrics, self.metric, self.labels)
+        space = recording.listed(as_space(space))
+        if space is self.space:
+            return self
+        if set(space.names) != set(self.space.names):
+            allowed = f"made of the recorded genes {list(self.space.names)}"
+            raise ValueError(checks.refusal("space", allowed, list(space.names)))
+        kept = [self._positions(name, space[name]) for name in space]
+        axes = [self.space.names.index(name) for name in space]
+        metrics = {
+            name: table.transpose(axes)[np.ix_(*kept)] for name, table in self._stored.items()
+        }
+        return Landscape(space, metrics, self.metric, self.labels, self._error_is_score)
+
+    def _positions(self, name: str, gene: Any) -> Sequence[int]:
+        if repr(_values(gene)) == repr(_values(self.space[name])):  # a file has text for tuples
+            return range(len(gene))
+        return [self.space.position(name, gene[at]) for at in range(len(gene))]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row of metrics for each setting, indexed by the genes."""
         import pandas as pd
 
-        genes = self.space.describe()
-        index = pd.MultiIndex.from_product(list(genes.values()), names=list(genes))
-        return pd.DataFrame({name: table.ravel() for name, table in self.metrics.items()}, index)
+        values = [_values(self.space[name]) for name in self.space]
+        index = pd.MultiIndex.from_product(values, names=self.space.names)
+        frame = pd.DataFrame({name: table.ravel() for name, table in self.metrics.items()}, index)
+        if self.maximized:
+            frame = frame.assign(score=-frame["error"]).drop(columns="error")
+        return frame[self.counted.ravel()]
 
     @cached_property
     def fingerprint(self) -> dict[str, str]:
@@ -168,9 +186,11 @@ class Landscape:
 
     def save(self, path: files.PathLike) -> Path:
         """Write a `.npz` file. Values such as tuples become text; `within` brings them back."""
-        header = {"space": self.space.describe(), "metrics": list(self._stored)}
-        header |= {"metric": self.metric, "labels": self.labels}
+        header: dict[str, Any] = {"space": self.space.describe(), "metrics": list(self._stored)}
+        header |= {"metric": self.metric, "labels": self.labels, "maximized": self._error_is_score}
         arrays = {f"metric_{at}": table for at, table in enumerate(self._stored.values())}
+        if self.space.constraints:  # a file holds no code, so it keeps their answers
+            arrays["allowed"] = recording.stand_ins(self.space) >= 0
         return files.save_archive(path, "landscape", VERSION, header, arrays)
 
     @classmethod
@@ -178,40 +198,52 @@ class Landscape:
         """Read a file that `save` or `record` wrote."""
 
         def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Landscape":
-            space, names = Space(header["space"]), header["metrics"]
+            space, names = Space.from_description(header["space"]), header["metrics"]
             # Were Space to reorder the values, each error would land on another setting.
             if repr(space.describe()) != repr(header["space"]):
                 raise ValueError("its genes hold values that are repeated or out of order")
+            if (allowed := arrays.pop("allowed", None)) is not None:
+                space = space.where(partial(_is_allowed, space, _table("allowed", allowed, space)))
             if not isinstance(names, list) or not len(names) == len(set(names)) == len(arrays):
                 raise ValueError("its metrics do not match its arrays")
             metrics = {name: arrays[f"metric_{at}"] for at, name in enumerate(names)}
-            return cls(space, metrics, header["metric"], header["labels"])
+            maximized = header["maximized"] if header["version"] > 1 else False
+            return cls(space, metrics, header["metric"], header["labels"], maximized)
 
         return files.load_archive(path, "landscape", VERSION, build)
 
     def __repr__(self) -> str:
-        failures = self.space.size - len(self._sorted_errors)
-        lines = [f"A landscape of {self.space.size:,} recorded settings, {failures:,} failed."]
+        failures = np.isinf(self.errors).sum()
+        lines = [f"A landscape of {len(self.errors):,} recorded settings, {failures:,} failed."]
         if self.optimum is not None:
             setting = ", ".join(f"{name}={value!r}" for name, value in self.best_params.items())
-            lines.append(f"Lowest {self.label}: {self.optimum:.4g}, at {setting}")
+            best = format_number(Traits.of(self).shown(self.optimum))
+            lines.append(f"Best {self.label}: {best}, at {setting}")
         return "\n".join([*lines, f"Metrics: {', '.join(self.metrics)}"])
 
 
-def _trains_along_epochs(objective: Any) -> bool:
-    """Not so for a subclass with a `__call__` of its own, which the inherited method would skip."""
-    classes = map(vars, type(objective).__mro__)
-    return "along_epochs" in next(own for own in classes if {"__call__", "along_epochs"} & set(own))
+def ground_truth(searches: Sequence[History]) -> tuple[Landscape | None, float | None]:
+    """The landscape that the searches ran on and the lowest error in their space, where known."""
+    if not searches:
+        return None, None
+    space, objective, traits = searches[0].space, searches[0].objective, searches[0].traits
+    for other in searches:
+        alike = other.traits.label == traits.label and other.traits.optimum == traits.optimum
+        if not alike or (other.space is not space and other.space != space):
+            return None, None
+    if isinstance(objective, Landscape):
+        landscape = objective.within(space)
+        return landscape, landscape.optimum
+    # An optimum that the space leaves out would be a goal that no strategy can reach.
+    return None, traits.optimum if traits.space in (None, space) else None
 
 
-def _evaluate(objective: Any, space: Space, epochs: tuple | None, genome: tuple) -> list[Params]:
-    """The numbers that one setting gives: once, or after each of the `epochs`."""
-    params = space.decode(genome)
-    if epochs is None:
-        results = [Evaluation(objective)(Job(params)).metrics]
-    else:
-        results = [as_metrics(result) for result in objective.along_epochs(params, list(epochs))]
-    return [{name: v for name, v in row.items() if isinstance(v, int | float)} for row in results]
+def _is_allowed(space: Space, allowed: np.ndarray, params: Params) -> bool:
+    return bool(allowed[space.encode(params)])
+
+
+def _values(gene: Any) -> list[Any]:
+    return gene.describe() if isinstance(gene, Choices) else [gene[at] for at in range(len(gene))]
 
 
 def _table(name: str, values: Any, space: Space) -> np.ndarray:

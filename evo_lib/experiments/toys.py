@@ -1,16 +1,23 @@
 """Toy problems with a known optimum. Each is an objective that brings its own `space`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from evo_lib import checks
 from evo_lib.evolution.space import Params, Space
+from evo_lib.genes.choices import Choices
+from evo_lib.genes.ranges import Range
 
 
 class Toy:
     optimum = 0.0
+    best_value = 0  # of every gene
     space: Space
+
+    @property
+    def best_params(self) -> Params:
+        return dict.fromkeys(self.space.names, self.best_value)
 
     @property
     def fingerprint(self) -> str:
@@ -27,6 +34,7 @@ class Toy:
 @dataclass(frozen=True)
 class Bits(Toy):
     bits: int = 20
+    best_value = 1
 
     def __post_init__(self) -> None:
         checks.whole("bits", self.bits, 1, 10_000)
@@ -76,22 +84,49 @@ class Trap(Bits):
 
 
 @dataclass(frozen=True)
-class Rastrigin(Toy):
-    """A bowl with a dip at each whole `x` and `y`, the deepest at (0, 0).
+class Sphere(Toy):
+    """A smooth bowl of real numbers from -5 to 5. The error is the sum of their squares."""
 
-    Both run from -5 to 5, in `steps` steps from one dip to the next.
-    """
-
-    steps: int = 10
-    label = "Rastrigin function"
+    dimensions: int = 2
+    label = "sphere function"
 
     def __post_init__(self) -> None:
-        checks.whole("steps", self.steps, 2, 10_000)
+        checks.whole("dimensions", self.dimensions, 1, 10_000)
 
     @cached_property
     def space(self) -> Space:  # type: ignore[override]
+        return Space(dict.fromkeys(_names(self.dimensions), Range(-5, 5)))
+
+    def __call__(self, params: Params) -> float:
+        return sum(x * x for x in self._values(params))
+
+
+@dataclass(frozen=True)
+class Rastrigin(Toy):
+    """A bowl with a dip at each whole `x` and `y`, the deepest at (0, 0).
+
+    Both run from -5 to 5, in `steps` steps from one dip to the next. With None they are ranges.
+    """
+
+    steps: int | None = 10
+    dimensions: int = field(default=2, repr=False)
+    label = "Rastrigin function"
+
+    def __post_init__(self) -> None:
+        checks.whole("dimensions", self.dimensions, 1, 10_000)
+        if self.steps is not None:
+            checks.whole("steps", self.steps, 2, 10_000)
+
+    @cached_property
+    def space(self) -> Space:  # type: ignore[override]
+        if self.steps is None:
+            return Sphere(self.dimensions).space
         grid = [at / self.steps for at in range(-5 * self.steps, 5 * self.steps + 1)]
-        return Space(x=grid, y=grid)
+        return Space(dict.fromkeys(_names(self.dimensions), Choices(grid)))
 
     def __call__(self, params: Params) -> float:
         return sum(x * x + 10 * (1 - math.cos(math.tau * x)) for x in self._values(params))
+
+
+def _names(dimensions: int) -> list[str]:
+    return ["x", "y"][:dimensions] if dimensions <= 2 else [f"x_{at}" for at in range(dimensions)]

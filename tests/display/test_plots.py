@@ -15,6 +15,7 @@ from matplotlib.text import Text
 
 import evo_lib as evo
 from evo_lib.display import plots
+from evo_lib.running.history import History
 
 HOSTILE = "<b>$x^$"
 SPACE = evo.Space(a=range(8), b=range(6), kind=["p", "q"])
@@ -84,7 +85,7 @@ def test_convergence_shows_the_history_the_optimum_and_the_rank(search, landscap
     assert f"rank {landscape.rank(search.best.error)} of 96" in words(ax)
     assert "true optimum: 1" in words(ax) and ax.get_ylabel() == "recorded error"
     assert line(drawn(plots.convergence, search, "trial"), "best")[-1, 0] == 30
-    seconds = sum(trial.seconds for trial in search.history)
+    seconds = search.history[-1].ended
     assert line(drawn(plots.convergence, search, "time"), "best")[-1, 0] == pytest.approx(seconds)
 
 
@@ -145,6 +146,84 @@ def test_an_exhaustive_search_finds_the_true_front(landscape):
     assert line(ax, "Pareto front").tolist() == corners.tolist()
 
 
+RICH = evo.Space(
+    rate=evo.Range(1e-5, 1, log=True),
+    width=evo.Range(8, 512, log=True, whole=True),
+    optimizer=["sgd", "adam"],
+    momentum=evo.When(evo.Range(0, 1), optimizer="sgd"),
+).where(lambda params: params["width"] > 10)
+
+
+def accuracy(params):
+    score = 0.9 - abs(math.log10(params["rate"]) + 2) / 10 - 2 / params["width"]
+    return {"score": score, "weights": params["width"]}
+
+
+def stopped_search():
+    """Its stopped trials have forecasts below every real error."""
+    search = run(bowl, 20)
+    record = History(search.space, search.strategy, 0, bowl)
+    record.populations = search.populations
+    for trial in search.history:
+        if trial.number % 3 == 0:
+            trial.stopped, trial.error, trial.metrics["error"] = True, 0.5, 0.5
+        record.keep(trial)
+    return record
+
+
+def test_a_stopped_trial_is_marked_and_never_the_best():
+    search = stopped_search()
+    ax = drawn(plots.convergence, search, "trial")
+    assert line(ax, "stopped")[:, 0].tolist() == list(range(1, 21, 3))
+    assert np.nanmin(line(ax, "best so far")[:, 1]) == search.best.error >= 1
+    assert line(drawn(plots.pareto, search), "Pareto")[:, 1].min() >= 1
+    assert drawn(plots.landscape_slice, search).images[0].get_array().min() >= 1
+
+
+def test_scores_are_shown_and_absent_genes_are_blank():
+    search = evo.Search(RICH, evo.maximize(accuracy), evo.RandomSearch()).run(30)
+    scores = [trial.score for trial in search.history]
+    ax = drawn(plots.convergence, search, "trial")
+    assert line(ax, "best so far")[:, 1].tolist() == np.maximum.accumulate(scores).tolist()
+    assert line(drawn(plots.pareto, search), "Pareto")[:, 1].max() == max(scores)
+    absent = ["momentum" not in member.params for member in search.population]
+    assert drawn(plots.population, search).images[0].get_array().mask[:, 3].tolist() == absent
+    tried = line(drawn(plots.landscape_slice, search, "rate", "momentum"), "tried")
+    having = sum("momentum" in trial.params for trial in search.history)
+    assert np.isfinite(tried[:, 0]).sum() == having < 30
+
+
+def test_diversity_in_a_range_goes_by_distance():
+    toy = evo.toys.Sphere(3)
+    search = evo.Search(toy.space, toy, evo.SteadyState(6)).run(40)
+    values = np.array([list(member.params.values()) for member in search.population])
+    expected = 3 * abs(values[:, None] - values).mean(-1).sum() / 10 / (6 * 5)
+    assert line(drawn(plots.diversity, search), "between two")[-1, 1] == pytest.approx(expected)
+
+
+def test_the_views_of_one_generation_name_the_same_trials(search):
+    then = search.until(3)
+    winner, numbers = f"winner, trial {then.best.number}", [one.number for one in then.population]
+    labels = drawn(plots.population, search, 3).get_yticklabels()
+    assert [int(label.get_text().split(":")[0]) for label in labels] == numbers
+    assert winner in words(drawn(plots.family_tree, search, 3))
+    ax = drawn(plots.landscape_slice, search, "a", "b", generation=3)
+    assert line(ax, "population").tolist() == [list(one.genome[:2]) for one in then.population]
+    assert winner in words(ax) and {int(text.get_text()) for text in ax.texts} <= set(numbers)
+
+
+def test_a_large_population_still_shows_values():
+    search = evo.Search(SPACE, bowl, evo.SteadyState(80)).run(80)
+    assert len(drawn(plots.population, search).texts) >= 3 * 15
+
+
+def test_the_map_of_a_toy_on_ranges_has_its_optimum_in_the_middle():
+    toy = evo.toys.Sphere()
+    ax = drawn(plots.landscape_slice, evo.Search(toy.space, toy, evo.RandomSearch()).run(5))
+    assert line(ax, "true optimum")[0] == pytest.approx([59.5, 59.5])
+    assert ax.images[0].get_array()[60, 60] < 0.01
+
+
 def awkward_search(case, folder):
     def sized(error):
         return lambda params: {"error": error(params), "weights": 1}
@@ -159,6 +238,12 @@ def awkward_search(case, folder):
         objective = sized(lambda params: len(str(params)))
         objective.label, objective.optimum = f"{HOSTILE} {'x$^$' * 20}", (0, 0)
         return run(objective, 6, evo.Space({HOSTILE: [HOSTILE, "\0\n", [1], None, "x" * 999]}))
+    if case == "ranges":
+        return evo.Search(RICH, evo.maximize(accuracy), evo.Generational(8)).run(40)
+    if case == "stopped":
+        return stopped_search()
+    if case == "repeats":
+        return evo.Search(SPACE, bowl, evo.Generational(8, 0.01, repeats="keep")).run(500)
     wild = sized(lambda params: [math.nan, 1e-9, 1e30, math.inf][params["a"] % 4])
     return {
         "no trial": lambda: evo.Search(SPACE, bowl, evo.SteadyState()),
@@ -169,7 +254,19 @@ def awkward_search(case, folder):
 
 
 @pytest.mark.parametrize(
-    "case", ["no trial", "one trial", "all failed", "wild", "100 genes", "journal", "hostile"]
+    "case",
+    [
+        "no trial",
+        "one trial",
+        "all failed",
+        "wild",
+        "100 genes",
+        "journal",
+        "hostile",
+        "ranges",
+        "stopped",
+        "repeats",
+    ],
 )
 def test_every_plot_draws_an_awkward_search(case, tmp_path):
     search = awkward_search(case, tmp_path)
@@ -207,7 +304,8 @@ def test_a_sweep_has_a_cell_for_each_combination(objective, more):
     assert cells.shape == (3, 6 if more else 1)
     assert cells.filled(math.inf).ravel().tolist() == result.summary()["median_error"].tolist()
     for plot in (plots.comparison, plots.distributions):
-        assert ("of 18 strategies" in words(drawn(plot, result))) == bool(more)
+        shown = words(drawn(plot, result))
+        assert ("of 18 strategies" in shown) == bool(more) or "no trial succeeded" in shown
 
 
 def test_plots_leave_global_state_alone_and_work_on_threads(search):
@@ -229,7 +327,7 @@ def test_text_follows_a_dark_style(search):
     [
         (plots.convergence, {"x": "trials"}, "Did you mean 'trial'"),
         (plots.convergence, {"ax": "left"}, "ax must be"),
-        (plots.population, {"generation": 99}, "generation must be .* to 24"),
+        (plots.population, {"generation": 99}, "generation must be .* to 25"),
         (plots.landscape_slice, {"y": "kin"}, "y must be one of"),
         (plots.landscape_slice, {"x": "a", "y": "a"}, "two different genes"),
         (plots.landscape_slice, {"landscape": bowl}, "landscape must be"),
@@ -245,5 +343,5 @@ def test_a_bad_argument_is_named(search, plot, options, message):
 
 @pytest.mark.parametrize("name", plots.__all__)
 def test_a_wrong_subject_is_refused(name):
-    with pytest.raises(TypeError, match=r"(search|source|result) must be"):
+    with pytest.raises(TypeError, match=r"(search|source|results?) must be"):
         getattr(plots, name)([0.3, 0.2])

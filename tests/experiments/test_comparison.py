@@ -1,7 +1,7 @@
+import itertools
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from scipy import stats
 import evo_lib as evo
 from evo_lib import cores, stopping
 from evo_lib.experiments import jobs
-from evo_lib.experiments.significance import holm, signed_rank
+from evo_lib.experiments.significance import holm, rank_sum, signed_rank
 
 TOY = evo.toys.OneMax(12)
 PAIR = {"random": evo.RandomSearch(), "climb": evo.HillClimb()}
@@ -23,9 +23,7 @@ def result():
 
 
 def with_curves(result, **curves):
-    runs, budget = np.shape(next(iter(curves.values())))
-    arrays = {name: np.array(values, float) for name, values in curves.items()}
-    return replace(result, curves=arrays, seeds=tuple(range(runs)), budget=budget)
+    return evo.Comparison.of(curves, target=result.target)
 
 
 def test_each_curve_is_the_search_that_its_seed_gives(result):
@@ -39,7 +37,10 @@ def test_each_curve_is_the_search_that_its_seed_gives(result):
 
 
 def test_a_real_difference_is_found(result):
-    assert result.verdict == "At the 5% level, climb beats random."
+    assert result.verdict == (
+        "At the 5% level, climb beats random. "
+        "Median number of zeros after 60 trials: climb 0, random 2."
+    )
     assert (result.optimum, result.target, result.label) == (0, 0, TOY.label)
     assert result.tests().loc[0, ["wins", "ties", "losses"]].sum() == 12
 
@@ -51,13 +52,13 @@ def test_summary_counts_the_runs_that_never_arrive(result):
     assert list(summary.loc["b"]) == [INF, INF, INF, pytest.approx(1 / 3), INF]
     assert list(made.summary(target=2).trials_to_target) == [2, INF]
     assert list(made.band("a")[1]) == [3, 1, 0]
-    assert "Too few seeds" in made.verdict
+    assert "Too few runs" in made.verdict
 
 
 def test_rounding_noise_is_no_difference(result):
     made = with_curves(result, a=[[1 - 0.955]] * 12, b=[[0.045]] * 12)
     assert list(made.summary(target=0.045).success_rate) == [1, 1]
-    assert made.tests().loc[0, ["ties", "p"]].tolist() == [12, 1]
+    assert made.tests().loc[0, ["ties", "p"]].tolist() == [12 * 12, 1]
     assert evo.Landscape({"x": [0, 1]}, {"error": [1 - 0.955, 0.045]}).rank(1 - 0.955) == 1
 
 
@@ -84,16 +85,22 @@ def test_holm_matches_the_textbook():
     assert list(holm([0.04, 0.01, 0.03, 0.5], 4)) == pytest.approx([0.09, 0.04, 0.09, 0.5])
 
 
-def test_copies_of_one_strategy_differ_no_more_often_than_the_level_allows():
-    pool = evo.compare(TOY.space, TOY, [evo.SteadyState(4)], seeds=600, budget=12)
-    rng, [runs], repeats = np.random.default_rng(0), pool.curves.values(), 600
-    for copies in "ab", "abcd":
+@pytest.mark.parametrize("paired", [True, False])
+def test_copies_of_one_strategy_differ_no_more_often_than_the_level_allows(paired):
+    pool = evo.compare(TOY.space, TOY, [evo.SteadyState(4)], seeds=300, budget=12, workers=1)
+    rng, [finals], repeats = np.random.default_rng(0), pool.finals.values(), 400
+    test = signed_rank if paired else rank_sum
+    for copies in 2, 3:
         claims = 0
         for _ in range(repeats):
-            groups = rng.permutation(runs)[: 20 * len(copies)].reshape(len(copies), 20, -1)
-            tests = with_curves(pool, **dict(zip(copies, groups, strict=True))).tests()
-            claims += any(tests.verdict != "no detectable difference")
+            groups = rng.permutation(finals)[: 20 * copies].reshape(copies, 20)
+            p_values = [test(*pair)[1] for pair in itertools.combinations(groups, 2)]
+            claims += holm(p_values, len(p_values)).min() <= 0.05
         assert 0 < claims <= stats.binom.ppf(0.99, repeats, 0.05)
+
+
+def test_few_unpaired_runs_with_ties_claim_no_more_than_counting_does():
+    assert rank_sum([0, 0, 0], [1, 1, 1]) == (-4.5, pytest.approx(2 / 20))
 
 
 def test_a_used_up_space_ends_in_a_tie():
@@ -183,9 +190,12 @@ def test_by_default_only_long_work_that_can_travel_is_spread(monkeypatch):
 
     def places(releases_gil):
         batch = jobs.Batch(lambda job: (job, lock and threading.get_ident()), releases_gil)
-        results = cores.call_with(2, jobs.run_jobs, batch, range(300), None, "job", False)
-        assert [job for job, _ in results] == list(range(300))
-        return {place for _, place in results}
+        results = {}
+        arguments = batch, range(300), results.__setitem__, None, "job", False
+        cores.call_with(2, jobs.run_jobs, *arguments)
+        assert sorted(results) == list(range(300))
+        assert all(job == result[0] for job, result in results.items())
+        return {place for _, place in results.values()}
 
     assert places(releases_gil=True) == {threading.get_ident()}
     monkeypatch.setattr(jobs, "TRIAL_PERIOD", -1)
@@ -212,6 +222,7 @@ def test_a_comparison_can_be_stopped():
         "target": ["low", math.nan],
         "workers": [0, "two", 10**6],
         "progress": ["no"],
+        "journal": [3],
     }.items(),
 )
 def test_bad_arguments_are_named_before_any_work(name, values):
@@ -227,6 +238,7 @@ def test_bad_arguments_are_named_before_any_work(name, values):
         ({}, "Name the settings"),
         ({"population": [4]}, "Did you mean 'population_size'"),
         ({"population_size": 4}, "population_size"),
+        ({"mutation_rate": evo.Range(0, 1)}, "mutation_rate must be a list"),
         ({"population_size": []}, "population_size"),
         ({"mutation_rate": [0.5, 2]}, "mutation_rate"),
         ({"population_size": range(1, 999), "children": range(1, 999)}, "combinations"),

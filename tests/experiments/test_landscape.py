@@ -1,6 +1,8 @@
 import copy
 import json
 import math
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -81,14 +83,14 @@ def test_each_ladder_of_epochs_is_trained_once(landscape):
 
     class Ladder:
         def __call__(self, params):
-            raise AssertionError
+            return objective(params)
 
         def along_epochs(self, params, epochs):
             trained.append(params)
             return [objective(params | {"epochs": count}) for count in epochs]
 
     assert same(evo.Landscape.record(SPACE, Ladder()), landscape)
-    assert len(trained) == 6
+    assert len(trained) == 6 + 2  # two are trained to see that it agrees with a call
 
     class Penalised(Ladder):
         def __call__(self, params):
@@ -216,21 +218,101 @@ def test_fuzzed_contents_are_refused_or_read_as_written(tmp_path, fuzz_rounds):
     assert refused > fuzz_rounds / 2
 
 
-def test_an_interrupted_recording_goes_on_unless_the_objective_changed(tmp_path):
-    calls = []
+def test_an_interrupted_recording_goes_on_unless_something_changed(tmp_path):
+    calls, factor, space, path = [], [1], {"x": range(8)}, tmp_path / "x.npz"
 
-    def scaled_by(factor):
-        def objective(params):
-            calls.append(params["x"])
-            if len(calls) == 6:
-                raise KeyboardInterrupt
-            return factor * params["x"]
-
-        return objective
+    def scaled(params):
+        calls.append(params["x"])
+        if len(calls) == 6:
+            raise KeyboardInterrupt
+        return factor[0] * params["x"]
 
     with pytest.raises(KeyboardInterrupt):
-        evo.Landscape.record({"x": range(8)}, scaled_by(1), tmp_path / "x.npz")
-    for factor in 2, 1, 1:
-        recorded = evo.Landscape.record({"x": range(8)}, scaled_by(factor), tmp_path / "x.npz")
-        assert recorded.metrics["error"].tolist() == [factor * x for x in range(8)]
-    assert calls == [*range(6), *range(8), 5, 6, 7, *range(8)]
+        evo.Landscape.record(space, scaled, path, workers=1)
+    with pytest.raises(ValueError, match="other settings"):
+        evo.Landscape.record({"x": range(1, 9)}, scaled, path)
+    factor[0] = 2
+    with pytest.raises(ValueError, match="another objective"):
+        evo.Landscape.record(space, scaled, path)
+    factor[0], before = 1, len(calls)
+    recorded = evo.Landscape.record(space, scaled, path, workers=1)
+    assert recorded.metrics["error"].tolist() == list(range(8))
+    assert calls[before:] == [1, 5, 6, 7]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_killed_recording_goes_on(tmp_path):
+    script = """
+import os, signal, sys, evo_lib as evo
+def objective(params):
+    print(params["x"], flush=True)
+    if str(params["x"]) in sys.argv:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return 1 + params["x"] ** 2
+evo.Landscape.record({"x": range(200)}, objective, "x.npz", workers=1, progress=False)
+"""
+    command = [sys.executable, "-c", script]
+    assert subprocess.run([*command, "150"], cwd=tmp_path, capture_output=True).returncode == -9
+    again = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert list(map(int, again.stdout.split())) == [0, *range(150, 200)]
+    assert evo.Landscape.load(tmp_path / "x.npz").errors.tolist() == [1 + x * x for x in range(200)]
+
+
+def test_fuzzed_notes_never_give_a_wrong_landscape(landscape, tmp_path, fuzz_rounds):
+    rng, path, notes = np.random.default_rng(2), tmp_path / "x.npz", tmp_path / "x.npz.unfinished"
+    calls = []
+
+    def interrupted(params):
+        calls.append(params)
+        if len(calls) == 10:
+            raise KeyboardInterrupt
+        return objective(params)
+
+    with pytest.raises(KeyboardInterrupt):
+        evo.Landscape.record(SPACE, interrupted, path, workers=1)
+    whole = notes.read_bytes()
+    for _ in range(fuzz_rounds // 4):
+        content, at = bytearray(whole), rng.integers(len(whole))
+        content[at : at + rng.choice([0, 1, 10**6])] = rng.choice([b"", b"7", b"\n"]).item()
+        notes.write_bytes(content)
+        assert same(evo.Landscape.record(SPACE, interrupted, path, workers=1), landscape)
+
+
+def test_ties_make_the_best_share_larger_than_its_name():
+    landscape = evo.Landscape({"x": range(10)}, {"error": [1, 2, 2, 2, 3, 4, 5, 6, 7, math.nan]})
+    assert landscape.share(landscape.threshold(0.2)) == 0.4
+    assert [landscape.share(error) for error in (0, 1, math.inf)] == [0, 0.1, 0.9]
+
+
+def nested():
+    """Seven settings: the rule forbids one of eight."""
+    space = evo.Space(
+        kind=["a", "b"], size=evo.Range(1, 2, whole=True), extra=evo.When([1, 2, 3], kind="b")
+    )
+    return space.where(lambda params: params != {"kind": "b", "size": 1, "extra": 3})
+
+
+def nested_score(params):
+    return params.get("extra", 0) * 10 - params["size"]
+
+
+def test_conditions_and_constraints_count_each_setting_once(tmp_path):
+    calls, space = [], nested()
+    counting = evo.maximize(lambda params: calls.append(params) or nested_score(params))
+    made = evo.Landscape.record(space, counting, tmp_path / "x.npz", workers=1)
+    assert len(calls) == 7
+    stored = evo.Landscape.load(FIXTURE.with_name("landscape-2.npz"))
+    for landscape in made, evo.Landscape.load(tmp_path / "x.npz"), stored, stored.within(space):
+        assert landscape.best_params == {"kind": "b", "size": 2, "extra": 3}
+        assert sorted(landscape.to_frame()["score"]) == sorted(map(nested_score, calls))
+        assert (landscape.rank(2), landscape.space.size) == (7, 7)
+        assert "7 recorded settings, 0 failed" in repr(landscape)
+        assert "Best recorded score: 28" in repr(landscape)
+        search = evo.Search(landscape.space, landscape, evo.RandomSearch()).run(50)
+        assert (len(search.history), search.best.score) == (7, 28)
+
+
+@pytest.mark.parametrize("gene", [evo.Range(0, 1), evo.Range(1, 50, log=True, whole=True)])
+def test_a_range_is_refused_with_a_way_on(gene):
+    with pytest.raises(ValueError, match=r"gene 'x' is Range.*narrow\(x="):
+        evo.Landscape.record({"x": gene}, pytest.fail)

@@ -1,8 +1,10 @@
+import itertools
 import pickle
 
 import numpy as np
 import pytest
-from scipy.stats import loguniform, randint
+import sklearn
+from scipy.stats import loguniform, randint, rv_discrete
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import FitFailedWarning
@@ -11,12 +13,14 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, RandomizedS
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import estimator_checks
 
 import evo_lib as evo
 
 X, Y = load_iris(return_X_y=True)
+RANDOM = evo.RandomSearch()
 
 
 class Probe(BaseEstimator):
@@ -132,15 +136,69 @@ def test_pipelines_with_estimators_as_values_and_groups():
 
 def test_distributions_become_genes():
     space = {"ccp_alpha": loguniform(1e-4, 1e-1), "max_depth": randint(1, 6)}
-    genes = evo.EvolutionSearchCV(DecisionTreeClassifier(), space, 2).fit(X, Y).search_.space
-    assert genes["max_depth"] == (1, 2, 3, 4, 5)
-    assert np.median(genes["ccp_alpha"]) == pytest.approx(10**-2.5, rel=0.01)
+    results = evo.EvolutionSearchCV(DecisionTreeClassifier(), space, 40, cv=2, strategy=RANDOM)
+    results = results.fit(X, Y).cv_results_
+    assert set(results["param_max_depth"]) == {1, 2, 3, 4, 5}
+    assert 1e-3 < np.median(results["param_ccp_alpha"].data) < 1e-2
+    discrete = rv_discrete(values=([0.01, 0.1, 0.3], [0.3, 0.3, 0.4]))
+    assert sorted(fitted(discrete).cv_results_["param_a"]) == [0.01, 0.1, 0.3]
+
+
+def test_a_list_of_dicts_gives_what_grid_search_gives():
+    grids = [{"kernel": ["linear"], "C": (1, 10)}, {"C": [0.1, 5], "gamma": [0.1, "auto"]}, {}]
+    ours = evo.EvolutionSearchCV(SVC(), grids, cv=2).fit(X, Y).cv_results_
+    theirs = GridSearchCV(SVC(), grids, cv=2).fit(X, Y).cv_results_
+    order = [ours["params"].index(params) for params in theirs["params"]]
+    assert len(ours["params"]) == 7
+    for column in "param_C", "param_gamma", "param_kernel", "mean_test_score", "rank_test_score":
+        assert ours[column][order].tolist() == theirs[column].tolist()
+        assert ours[column].dtype == theirs[column].dtype
+
+
+def test_a_space_with_a_range_a_condition_and_a_constraint():
+    gamma = evo.When(evo.Range(1e-3, 1, log=True), kernel="rbf")
+    space = evo.Space(kernel=["linear", "rbf"], C=evo.Range(0.1, 10), gamma=gamma)
+    search = evo.EvolutionSearchCV(SVC(), space.where(lambda params: params["C"] > 5), 14, cv=2)
+    for params in search.fit(X, Y).cv_results_["params"]:
+        assert params["C"] > 5 and ("gamma" in params) == (params["kernel"] == "rbf")
+    assert search.search_.best.score == search.best_score_
+
+
+def test_an_interrupt_keeps_the_finished_candidates_and_no_earlier_winner():
+    calls = itertools.count(1)
+
+    def scorer(model, X, y):
+        if next(calls) == 60 + 7:  # in the second fit, after three candidates
+            raise KeyboardInterrupt
+        return model.a
+
+    search = fitted(range(100), 30, scoring=scorer)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(X, Y)
+    assert len(search.search_.history) == len(search.cv_results_["params"]) == 3
+    assert not hasattr(search, "best_estimator_")
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_and_groups_go_where_grid_search_sends_them(routing):
+    metadata = {"groups": np.arange(150) % 5, "sample_weight": 1.0 + np.arange(150) % 7}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model, options = Ridge(), {"cv": GroupKFold(3), "refit": lambda results: 0}
+        if routing:
+            model.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        ours, theirs = (
+            kind(model, {"alpha": [30]}, **options).fit(X, Y, **metadata)
+            for kind in (evo.EvolutionSearchCV, GridSearchCV)
+        )
+    assert ours.cv_results_["mean_test_score"] == theirs.cv_results_["mean_test_score"]
+    assert (ours.predict(X) == theirs.predict(X)).all()
 
 
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"space": [{"a": [1]}]}, "space"),
+        ({"space": [[1]]}, "space"),
+        ({"scoring": both_ways}, "refit"),
         ({"space": {}}, "at least one gene"),
         ({"space": {"a": 3}}, "'a'"),
         ({"space": {"b": [3]}}, "Invalid parameter 'b'"),

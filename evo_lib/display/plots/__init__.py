@@ -1,6 +1,6 @@
 """Plots of a search, a comparison or a sweep. Each takes `ax=` and returns the Axes."""
 
-from evo_lib.display.plots.contests import comparison, distributions, sweep
+from evo_lib.display.plots.contests import comparison, distributions, ranks, success, sweep
 from evo_lib.display.plots.course import convergence, diversity, family_tree
 from evo_lib.display.plots.genes import importance, pareto, population
 from evo_lib.display.plots.terrain import landscape_slice
@@ -15,5 +15,7 @@ __all__ = [
     "landscape_slice",
     "pareto",
     "population",
+    "ranks",
+    "success",
     "sweep",
 ]

@@ -2,48 +2,52 @@
 
 import math
 from collections import Counter
-from numbers import Real
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import FixedLocator
 
 from evo_lib import checks
 from evo_lib.display import style
+from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
-from evo_lib.experiments.landscape import Landscape
+from evo_lib.experiments.landscape import Landscape, ground_truth
+from evo_lib.experiments.runs import UNITS, as_run
 from evo_lib.running.history import History
+from evo_lib.text import format_number
 
-X_LABELS = {"generation": "generation", "trial": "trials", "time": "seconds spent in trials"}
+X_LABELS = {"generation": "generation", **UNITS}
 MOST_GENERATIONS = 400  # about one for each pixel
+MOST_NAMED = 40  # ancestors whose numbers are written beside them
 
 
 def convergence(search: History, x: str = "generation", *, ax: Axes | None = None) -> Axes:
     """The best error so far, the population's mean and range, and each child.
 
-    x: "generation", "trial" or "time". Failed trials are crosses above the others.
+    x: "generation", "trial", "epoch" or "time". Failed trials are crosses beyond the others.
     """
     trials = trials_of(search)
-    label = X_LABELS[checks.choice("x", x, X_LABELS)]
-    ax = style.axes(ax, label, style.error_label(search.objective))
+    ax = style.axes(ax, X_LABELS[checks.choice("x", x, X_LABELS)], search.traits.label)
     if not trials:
         return style.notice(ax, "No trial has been run.")
-    places, errors, truth = _places(trials, x), _errors(trials), ground_truth(search)
-    optimum = _optimum(truth)
+    places, (landscape, optimum) = _places(search, x), _truth(search)
+    _scale(ax, search, trials, optimum)
     if search.lowest_error < math.inf:
-        label = f"best so far: {_ranked(truth, search.lowest_error)}"
+        label = f"best so far: {_ranked(search, landscape, search.lowest_error)}"
         look = style.curve(style.BLUE)
         ax.step(*best_so_far(search, x), where="post", markevery=[-1], label=label, **look)
     style.optimum_line(ax, optimum)
-    generations, spreads = _population_errors(search)
-    if len(generations) > 1:
-        last = np.searchsorted(_places(trials, "generation"), generations, side="right") - 1
-        ends, (low, mean, high) = places[last], spreads.T
+    ends, spreads = _population_errors(search)
+    if len(ends) > 1:
+        if x != "generation":
+            last = np.searchsorted(_places(search, "generation"), ends, side="right") - 1
+            ends = np.maximum.accumulate(places)[last]
+        low, mean, high = search.traits.shown(spreads.T)
         ax.plot(ends, mean, color=style.ORANGE, linewidth=1.5, zorder=3, label="population mean")
         ax.fill_between(ends, low, high, color=style.ORANGE, alpha=0.2, lw=0, label="its range")
-    _dots(ax, places, errors, optimum, "each child")
+    _dots(ax, search, trials, places, "each child")
     if x != "time":
         style.whole_ticks(ax.xaxis)
     style.legend(ax)
@@ -52,25 +56,37 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
 
 def best_so_far(search: History, x: str = "generation") -> tuple[np.ndarray, np.ndarray]:
     """The points of the best-so-far curve, with NaN until a trial has succeeded."""
-    trials = trials_of(search)
-    places = _places(trials, checks.choice("x", x, X_LABELS))
-    last_at_its_place = np.diff(places, append=math.inf) > 0
-    return places[last_at_its_place], np.fmin.accumulate(_errors(trials))[last_at_its_place]
+    trials_of(search)
+    places, run = _places(search, checks.choice("x", x, X_LABELS)), as_run(search)
+    steps = np.unique(places)
+    if x == "generation":  # the last generations may have bred only repeats
+        steps = np.union1d(steps, np.arange(len(search.populations))[-1:])
+        errors = run.best_after("trial", places.searchsorted(steps, side="right"))
+    else:
+        errors = run.best_after(x, steps)
+    return steps, style.known(search.traits.shown(errors))
 
 
 def diversity(search: History, *, ax: Axes | None = None) -> Axes:
-    """The share of genes in which two members of the population differ, on average."""
+    """The share of genes in which two members of the population differ, on average.
+
+    In a range they differ by degrees, and two random values differ by 1 on average.
+    """
     trials_of(search)
-    ax = style.axes(ax, "generation", "share of genes that differ")
+    ax, space = style.axes(ax, "generation", "share of genes that differ"), search.space
     generations = _some_generations(search)
     if not generations:
         return style.notice(ax, "No generation has finished.")
-    shares = [_share_differing(search.populations[generation]) for generation in generations]
+    populations = ([one.genome for one in search.populations[at]] for at in generations)
+    shares = [_difference(space, genomes) for genomes in populations]
     look = style.curve(style.GREEN)
     ax.plot(generations, shares, markevery=[-1], label="between two members", **look)
-    chance = 1 - np.mean(1 / np.array(search.space.sizes))
+    chance = 1 - np.mean(1 / np.array(space.sizes))
+    if space.conditional or space.constraints:
+        rng = np.random.default_rng(0)
+        chance = _difference(space, [space.sample(rng) for _ in range(100)])
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
-    ax.yaxis.set_major_locator(FixedLocator([tenths / 10 for tenths in range(11)]))
+    ax.set_yticks(np.linspace(0, 1, 6))
     ax.update_datalim([(0, 0)])
     ax.autoscale_view()
     style.whole_ticks(ax.xaxis)
@@ -78,23 +94,22 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def family_tree(search: History, *, ax: Axes | None = None) -> Axes:
-    """The winner and all its ancestors, with a line from each parent to its child."""
-    trials = trials_of(search)
-    ax = style.axes(ax, "trial number", style.error_label(search.objective))
-    if search.lowest_error == math.inf:
+def family_tree(search: History, generation: int = -1, *, ax: Axes | None = None) -> Axes:
+    """The best trial up to a generation and its ancestors, with a line from parent to child."""
+    trials, _, winner = moment(search, generation)
+    ax = style.axes(ax, "trial number", search.traits.label)
+    if winner is None:
         return style.notice(ax, "No trial has succeeded.")
-    winner, family = search.best, {search.best.number}
+    trials, family = [trial for trial in trials if trial.number <= winner.number], {winner.number}
     for trial in reversed(trials):
         if trial.number in family:
             family.update(trial.parents)
-    truth = ground_truth(search)
-    optimum = _optimum(truth)
-    earlier = [trial for trial in trials if trial.number <= winner.number]
-    numbers = np.array([trial.number for trial in earlier])
-    heights = _dots(ax, numbers, _errors(earlier), optimum, "other trials")
-    point = dict(zip(numbers.tolist(), zip(numbers, heights, strict=True), strict=True))
-    ancestors = [trial for trial in earlier if trial.number in family]
+    landscape, optimum = _truth(search)
+    _scale(ax, search, trials, optimum)
+    numbers = [trial.number for trial in trials]
+    heights = _dots(ax, search, trials, np.array(numbers), "other trials")
+    point = {number: (number, height) for number, height in zip(numbers, heights, strict=True)}
+    ancestors = [trial for trial in trials if trial.number in family]
     links = [(point[at], point[trial.number]) for trial in ancestors for at in trial.parents]
     thickness = min(1.2, 10 / math.sqrt(len(ancestors)))
     ax.add_collection(LineCollection(links, color=style.BLUE, alpha=0.55, linewidth=thickness))
@@ -104,8 +119,10 @@ def family_tree(search: History, *, ax: Axes | None = None) -> Axes:
     ):
         if chosen := [point[one.number] for one in ancestors[:-1] if bool(one.parents) == bred]:
             ax.plot(*np.transpose(chosen), marker, color=colour, ms=5 * thickness, label=label)
-    label = f"winner, trial {winner.number}: {_ranked(truth, winner.error)}"
+    label = f"winner, trial {winner.number}: {_ranked(search, landscape, winner.error)}"
     ax.plot(*point[winner.number], "*", color=style.ORANGE, markersize=15, label=label)
+    if len(family) <= MOST_NAMED:
+        style.write_names(ax, {str(number): point[number] for number in sorted(family)[::-1]})
     style.optimum_line(ax, optimum)
     style.whole_ticks(ax.xaxis)
     style.legend(ax)
@@ -117,48 +134,56 @@ def trials_of(search: History) -> list[Trial]:
     return list(search.history)
 
 
-def ground_truth(search: History) -> Any:
-    """The objective, unless what it knows about its optimum holds for another space."""
-    objective = search.objective
-    space = getattr(objective, "space", search.space)
-    if space is search.space or space == search.space:
-        return objective
-    return objective.within(search.space) if isinstance(objective, Landscape) else None
+def moment(search: History, generation: int) -> tuple[list[Trial], list[Trial], Trial | None]:
+    """The trials, the population and the best trial after a generation. -1 means now."""
+    trials, populations = trials_of(search), list(search.populations)
+    count = len(populations)
+    # The generation under way has a number too, though no population of its own yet.
+    if checks.whole("generation", generation, -max(count, 1), count) in (-1, count):
+        return trials, search.population, search.best if search.lowest_error < math.inf else None
+    trials = [trial for trial in trials if trial.generation <= generation % count]
+    finished = (trial for trial in trials if not (trial.failed or trial.stopped))
+    return trials, populations[generation], min(finished, key=lambda one: one.error, default=None)
 
 
-def _optimum(truth: Any) -> float | None:
-    optimum = getattr(truth, "optimum", None)  # a user's objective may mean something else by it
-    return float(optimum) if isinstance(optimum, Real) else None
+def _truth(search: History) -> tuple[Landscape | None, float | None]:
+    landscape, optimum = ground_truth([search])
+    return landscape, None if optimum is None else search.traits.shown(optimum)
 
 
-def _ranked(truth: Any, error: float) -> str:
-    """The error and, on a landscape, its place among all settings."""
-    if not isinstance(truth, Landscape):
-        return f"{error:.4g}"
-    return f"{error:.4g} (rank {truth.rank(error):,} of {truth.space.size:,})"
+def _ranked(search: History, landscape: Landscape | None, error: float) -> str:
+    """The error or score and, on a landscape, its place among all settings."""
+    shown = format_number(search.traits.shown(error))
+    if landscape is None:
+        return shown
+    return f"{shown} (rank {landscape.rank(error):,} of {len(landscape.errors):,})"
 
 
-def _errors(trials: list[Trial]) -> np.ndarray:
-    errors = np.array([trial.error for trial in trials], float)
-    return np.where(np.isfinite(errors), errors, math.nan)
-
-
-def _places(trials: list[Trial], x: str) -> np.ndarray:
+def _places(search: History, x: str) -> np.ndarray:
     if x == "generation":
-        return np.array([trial.generation for trial in trials])
-    return np.cumsum([trial.seconds if x == "time" else 1 for trial in trials])
+        return np.array([trial.generation for trial in search.history], int)
+    return as_run(search).costs(x)
+
+
+def _scale(ax: Axes, search: History, trials: list[Trial], optimum: float | None) -> None:
+    if not search.traits.maximized:  # a log scale would squeeze the best scores together
+        style.log_if_wide(ax, "y", np.array([trial.error for trial in trials], float), optimum)
 
 
 def _dots(
-    ax: Axes, places: np.ndarray, errors: np.ndarray, optimum: float | None, label: str
+    ax: Axes, search: History, trials: list[Trial], places: np.ndarray, label: str
 ) -> np.ndarray:
     """Draw a dot for each trial and a cross for each failure, and return their heights."""
-    failed = np.isnan(errors)
+    errors = np.array([trial.error for trial in trials], float)
+    failed, stopped = np.isinf(errors), np.array([trial.stopped for trial in trials])
     known = errors[~failed]
-    style.log_if_wide(ax, "y", known, optimum)
-    ax.plot(places, errors, label=label, **style.dots(len(places)))
-    top = known.max() + 0.08 * (np.ptp(known) or abs(known.max()) or 1) if known.size else 1
-    heights = np.where(failed, top, errors)
+    beyond = known.max() + 0.08 * (np.ptp(known) or abs(known.max()) or 1) if known.size else 1
+    heights = search.traits.shown(np.where(failed, beyond, errors))
+    look = style.dots(len(places))
+    ax.plot(places, np.where(failed | stopped, math.nan, heights), label=label, **look)
+    if stopped.any():
+        look |= {"marker": "v", "fillstyle": "none", "markeredgewidth": 0.8}
+        ax.plot(places[stopped], heights[stopped], label="stopped: its forecast", **look)
     if failed.any():
         label = "failed" if known.size else "failed: no trial succeeded"
         ax.plot(places[failed], heights[failed], "x", color=style.RED, markersize=5, label=label)
@@ -172,7 +197,7 @@ def _some_generations(search: History) -> list[int]:
     return np.linspace(0, count - 1, min(count, MOST_GENERATIONS)).round().astype(int).tolist()
 
 
-def _population_errors(search: History) -> tuple[list[int], np.ndarray]:
+def _population_errors(search: History) -> tuple[Any, np.ndarray]:
     """Generations, and the lowest, mean and highest error of the members that did not fail."""
     spreads = {}
     for generation in _some_generations(search):
@@ -182,9 +207,22 @@ def _population_errors(search: History) -> tuple[list[int], np.ndarray]:
     return list(spreads), np.array(list(spreads.values()))
 
 
-def _share_differing(members: list[Trial]) -> float:
-    if len(members) < 2:
+def _difference(space: Space, genomes: list[Genome]) -> float:
+    """The mean over all pairs and genes. A gene that only one of the two has differs by 1."""
+    count, total = len(genomes), 0.0
+    if count < 2:
         return 0
-    genes = list(zip(*(member.genome for member in members), strict=True))
-    alike = sum(count * (count - 1) for gene in genes for count in Counter(gene).values())
-    return 1 - alike / (len(members) * (len(members) - 1) * len(genes))
+    present = zip(*map(space.present, genomes), strict=True)
+    for gene, (column, exists) in enumerate(zip(zip(*genomes, strict=True), present, strict=True)):
+        positions = sorted(compress(column, exists))
+        having = len(positions)
+        total += having * (count - having)
+        if space.fine[gene]:
+            # Each position is the upper end of `at` gaps, and the lower end of all the later ones.
+            gaps = sum(place * (at - (having - 1 - at)) for at, place in enumerate(positions))
+            total += 3 * gaps / space.sizes[gene]  # random values lie a third of the range apart
+        else:
+            total += math.comb(having, 2) - sum(
+                math.comb(n, 2) for n in Counter(positions).values()
+            )
+    return total / math.comb(count, 2) / len(space.names)

@@ -1,5 +1,6 @@
 """Genes and what they do: the population, their importance, and the trade-off between goals."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +10,13 @@ from matplotlib.ticker import MaxNLocator
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.display.plots.course import ground_truth, trials_of
+from evo_lib.display.plots.course import moment, trials_of
+from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.importance import importance as gene_importance
-from evo_lib.experiments.landscape import Landscape
+from evo_lib.experiments.landscape import Landscape, ground_truth
 from evo_lib.running.history import History
 from evo_lib.strategies.pareto import pareto_front
+from evo_lib.text import counted, format_number
 
 MOST_BARS = 15
 
@@ -23,36 +26,37 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
 
     A gene's first value is blue and its last orange, so a column of one colour has converged.
     """
-    trials_of(search)
-    populations = list(search.populations) or [search.population]
-    count = len(populations)
-    generation = checks.whole("generation", generation, -count, count - 1) % count
-    members, space = populations[generation], search.space
-    ax = style.axes(ax)
+    _, members, _ = moment(search, generation)
+    ax, space = style.axes(ax), search.space
     if not members:
         return style.notice(ax, "No trial has been run.")
     shades = np.array([one.genome for one in members]) / np.maximum(np.array(space.sizes) - 1, 1)
+    shades[~np.array([space.present(one.genome) for one in members])] = math.nan
     image = ax.imshow(shades, style.GENE_COLOURS, vmin=0, vmax=1, **style.HEAT_MAP)
-    style.write_cells(ax, image, [list(one.params.values()) for one in members])
-    errors = ["failed" if one.failed else f"{one.error:.4g}" for one in members]
     style.named_ticks(ax, "x", space.names)
-    style.named_ticks(ax, "y", errors)
-    ax.set_xlabel(f"genes after generation {generation:,} (first value blue, last orange)")
-    style.label_y(ax, f"each member's {style.error_label(search.objective)}")
+    rows = style.named_ticks(ax, "y", [f"{one.number}: {_result(search, one)}" for one in members])
+    values = [[one.params.get(name, "–") for name in space.names] for one in members]
+    style.write_cells(ax, image, values, rows)
+    generation = range(max(len(search.populations), generation + 1, 1))[generation]
+    style.label_x(ax, f"genes after generation {generation:,} (first value blue, last orange)")
+    style.label_y(ax, f"trial: {search.traits.label}")
     return ax
+
+
+def _result(search: History, trial: Trial) -> str:
+    if trial.failed:
+        return "failed"
+    return "stopped" if trial.stopped else format_number(search.traits.shown(trial.error))
 
 
 def importance(source: History | Landscape, *, ax: Axes | None = None) -> Axes:
     """How much of the variation in error is due to each gene, in a search or a landscape."""
     shares = gene_importance(source)
     if isinstance(source, History):
-        label, basis = (
-            style.error_label(source.objective),
-            f"estimated from {len(source.history):,}",
-        )
-        basis += " trials"
+        label = source.traits.label
+        basis = f"estimated from {counted(len(source.history), 'trial')}"
     else:
-        label, basis = style.error_label(source), f"over all {source.space.size:,} settings"
+        label, basis = source.label, f"over all {len(source.errors):,} settings"
     ax = style.axes(ax, f"share of the variation in {label}")
     if not any(shares.values()):
         return style.notice(ax, "No two errors differ yet.")
@@ -76,33 +80,38 @@ def pareto(search: History, goals: Sequence[str] | None = None, *, ax: Axes | No
     goals: two metrics, for the vertical and the horizontal axis. By default they are the
     strategy's first two, or "error" and "weights". A landscape adds its true front.
     """
-    trials, objective = trials_of(search), search.objective
+    trials, traits = [trial for trial in trials_of(search) if not trial.stopped], search.traits
     if goals is None:
         goals = getattr(search.strategy, "goals", None) or ()
         goals = goals[:2] if len(goals) > 1 else ("error", "weights")
     front = pareto_front(trials, goals)
     if len(goals) != 2:
         raise ValueError(checks.refusal("goals", "the names of two metrics", goals))
-    up, across = (style.error_label(objective) if goal == "error" else goal for goal in goals)
+    up, across = (traits.label if goal == "error" else goal for goal in goals)
     ax = style.axes(ax, across, up)
     if not front:
         return style.notice(ax, "No trial has succeeded.")
 
+    signs = [traits.shown(1) if goal == "error" else 1 for goal in goals[::-1]]
+
     def points(chosen: list[Any]) -> np.ndarray:
         scores = [[one.metrics[goal] for goal in goals[::-1]] for one in chosen if not one.failed]
-        return np.array(scores, float)
+        return np.array(scores, float) * signs
 
     everyone = points(trials)
-    for side, values in zip("xy", everyone.T, strict=True):
-        style.log_if_wide(ax, side, values)
+    for side, values, sign in zip("xy", everyone.T, signs, strict=True):
+        if sign > 0:
+            style.log_if_wide(ax, side, values)
     ax.plot(*everyone.T, label="each trial", **style.dots(len(everyone)))
-    corners = np.unique(points(front), axis=0).T
+    corners = (np.unique(points(front) * signs, axis=0) * signs).T
     ax.step(*corners, where="post", label="Pareto front found", **style.curve(style.BLUE))
-    if isinstance(truth := ground_truth(search), Landscape):
-        ys, xs = (truth.metrics[goal].ravel() for goal in goals)
+    if landscape := ground_truth([search])[0]:
+        ys, xs = (landscape.metrics[goal][landscape.counted] for goal in goals)
         order = np.lexsort((ys, xs))
         xs, first = np.unique(xs[order], return_index=True)
         lowest = np.fmin.accumulate(ys[order][first])
-        ax.step(xs, lowest, where="post", label="true front", **style.guide(ax))
+        ax.step(
+            signs[0] * xs, signs[1] * lowest, where="post", label="true front", **style.guide(ax)
+        )
     style.legend(ax)
     return ax

@@ -25,7 +25,7 @@ def winner(search: History) -> str:
     return (
         f"<h4>Winner: trial {best.number:,}</h4>"
         f'<div class="evo-chips">{"".join(chips)}</div><small>genome {genome}</small>'
-        f"<h4>Chosen by its {_text(style.error_label(search.objective), 90)}</h4>"
+        f"<h4>Chosen by its {_text(search.traits.label, 90)}</h4>"
         f"<big>{best.error:.4g}</big>"
     )
 

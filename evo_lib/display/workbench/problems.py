@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -84,7 +83,7 @@ class Problem:
             objective = objective.within(space)
         baseline = RandomSearch()
         named = {type(one).__name__: one for one in (search.strategy, baseline)}
-        runs: dict[str, list[np.ndarray]] = {name: [] for name in named}
+        runs: dict[str, list[Any]] = {name: [] for name in named}
         genes = repr(space.describe())
         for seed in range(seeds):
             for name, strategy in named.items():
@@ -93,9 +92,8 @@ class Problem:
                 run = partial(compare, space, objective, {name: strategy}, [seed], length)
                 key = genes, repr(strategy), seed, length
                 result = self._curves.recall(key, partial(run, workers=1, progress=False))
-                runs[name].append(result.curves[name][0, :budget])
-            curves = {name: np.array(rows) for name, rows in runs.items()}
-            yield replace(result, curves=curves, seeds=tuple(range(seed + 1)), budget=budget)
+                runs[name] += result.searches[name]
+            yield Comparison.of(runs, budget)
 
 
 def _key(params: Params) -> Hashable:
