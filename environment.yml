@@ -6,7 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - beautifulsoup4>=4.13
+  - chardet>=7
   - cloudpickle>=3
   - filelock>=3.16
   - ipykernel>=7.4
@@ -20,6 +20,7 @@ dependencies:
   - pandas>=3
   - pillow>=11
   - psutil>=5.9
+  - pyarrow>=18
   - scikit-learn>=1.9
   - scipy>=1.15
   - threadpoolctl>=3.5

@@ -1,11 +1,11 @@
+from .dataset.loading import load as load
 from .dataset.people import people as people
-from .dataset.reading import read_table as read_table
+from .dataset.reading.schema import read_table as read_table
 from .dataset.shapes import checkerboard as checkerboard
 from .dataset.shapes import circles as circles
 from .dataset.shapes import moons as moons
 from .dataset.shapes import spirals as spirals
 from .dataset.table import Dataset as Dataset
-from .dataset.table import load as load
 from .display import plots as plots
 from .display.microscope import describe_generation as describe_generation
 from .display.report import report as report

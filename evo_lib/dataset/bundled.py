@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from evo_lib.dataset.loading import load
 from evo_lib.dataset.people import people
-from evo_lib.dataset.table import Dataset, load
+from evo_lib.dataset.table import Dataset
 
 
 def _from_scikit_learn(name: str, target: str) -> Dataset:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from evo_lib import checks, files
-from evo_lib.dataset.table import Dataset, load
+from evo_lib.dataset.loading import load
+from evo_lib.dataset.table import Dataset
 
 STATES = ("Michigan", "Nebraska", "Oklahoma")
 POLITICS = ("conservative", "moderate", "liberal")

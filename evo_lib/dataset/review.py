@@ -1,27 +1,24 @@
 """What a careful colleague would point out about a table before any training."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from evo_lib.dataset import cells
-from evo_lib.dataset.matching import convert
+from evo_lib.dataset.reading.options import OptionError
+from evo_lib.dataset.reading.spelling import distinct
 from evo_lib.dataset.roles import MOST_LEVELS
-from evo_lib.dataset.splits import digest_rows
-
-if TYPE_CHECKING:
-    from evo_lib.dataset.table import Dataset
+from evo_lib.dataset.splits import digest_rows, measured
+from evo_lib.dataset.table import Dataset
+from evo_lib.text import counted, listing
 
 MOST_INPUTS = 10_000
 MOST_ENCODED_CELLS = 10**9
 
 
-def check_size(data: "Dataset") -> None:
-    widths = {name: 1 if data.roles[name] != "category" else MOST_LEVELS for name in data.features}
-    if sum(widths.values()) > min(MOST_INPUTS, MOST_ENCODED_CELLS / len(data.train)):
-        widths = {n: w if w == 1 else min(w, data.train[n].nunique()) for n, w in widths.items()}
+def check_size(data: Dataset) -> None:
+    fields = data.schema.fields
+    widths = {name: min(len(fields[name].labels), MOST_LEVELS) or 1 for name in data.features}
     width = sum(widths.values())
     if width > MOST_INPUTS or width * len(data.train) > MOST_ENCODED_CELLS:
         raise ValueError(
@@ -31,7 +28,8 @@ def check_size(data: "Dataset") -> None:
         )
 
 
-def remarks(data: "Dataset", own_test: bool) -> Iterator[str]:
+def leaks(data: Dataset, is_own_test: bool) -> Iterator[str]:
+    """Reasons why the test score may be better than that of new rows."""
     # Shuffled, because in a sorted table neighbouring rows share their target anyway.
     sample = data.train.sample(min(len(data.train), 5000), random_state=0)
     goal = _ranks(sample[data.target])
@@ -40,44 +38,56 @@ def remarks(data: "Dataset", own_test: bool) -> Iterator[str]:
             f"Column {name!r} alone gives the target away. If it is not known before the target "
             f"is, the scores are too good: leave it out with drop=[{name!r}]."
         )
-    counts = data.train[data.target].value_counts().to_dict() if data.classes else {}
-    if rare := [f"{c!r} has {counts.get(c, 0)}" for c in data.classes if counts.get(c, 0) < 10]:
-        yield f"Classes with too few training rows to score well: {', '.join(rare[:10])}."
-    if sample[data.target].dtype.kind in "iuf" and 2 < goal.max() + 1 <= min(20, len(goal) / 2):
-        other = "regression" if data.classes else "multiclass"
-        yield f"The target has few different numbers, so task={other!r} is also possible."
-    if data.time:
-        past = data.train[data.time].to_numpy()
-        role = "date" if past.dtype.kind == "M" else "number"
-        early = np.sum(~(convert(data.test[data.time], role, data.options)[0] > past.max()))
-        yield f"Every {'fold' if early else 'split'} tests on later rows, by {data.time!r}."
-        if early:
+    if is_own_test and data.time:
+        is_later = measured(data.test[data.time]) > np.nanmax(measured(data.train[data.time]))
+        if early := np.sum(~is_later):
             yield (
-                f"But {early:,} of your {len(data.test):,} test rows are not dated after the "
-                "training rows: the score may flatter."
+                f"{early:,} of your {len(data.test):,} test rows are not dated after the "
+                "training rows, so the score may be too good."
             )
-    elif copies := len(data.train) - len(pd.unique(data.splitter.units)):
-        what = repr(data.group) if data.group else f"inputs ({copies:,} repeated in training)"
-        yield f"Rows with identical {what} stay on one side of every split."
-    if own_test:
+    if is_own_test:
         columns = [data.group] if data.group else data.features
         if seen := np.isin(digest_rows(data.test, columns), digest_rows(data.train, columns)).sum():
             what = repr(data.group) if data.group else "inputs"
-            yield f"The {what} of {seen:,} test rows also occur in training: the score may flatter."
+            count = counted(seen, "test row")
+            yield f"The {what} of {count} also occur in training, so the score may be too good."
+
+
+def ignored(data: Dataset) -> list[str]:
+    """A note on the columns that are no input. It is an error if that leaves none."""
+    names = [f"{n!r} ({data.reasons[n]})" for n, role in data.roles.items() if role == "ignored"]
+    if not data.features:
+        problem = f"No column is left to learn from: {listing(names)}."
+        raise OptionError(problem, "roles", "Bring one back with roles=.")
+    return [f"Ignored columns: {listing(names, 30)}."] if names else []
+
+
+def remarks(data: Dataset) -> Iterator[str]:
+    if data.group or data.time:
+        yield f"Splits go by the {'group' if data.group else 'time'} {data.group or data.time!r}."
+    elif copies := len(data.train) - len(pd.unique(data.splitter.units)):
+        yield f"Rows with identical inputs ({copies:,} in training) stay on one side of each split."
+    goal = data.train[data.target]
+    counts = goal.value_counts().to_dict() if data.classes else {}
+    if rare := [f"{c!r} has {counts.get(c, 0)}" for c in data.classes if counts.get(c, 0) < 10]:
+        yield f"Classes with too few training rows to score well: {listing(rare)}."
+    if goal.dtype.kind in "iuf" and 2 < goal.nunique() <= min(20, len(goal) / 2):
+        other = "regression" if data.classes else "multiclass"
+        yield f"The target has few different numbers, so task={other!r} is also possible."
 
 
 def _ranks(column: pd.Series) -> np.ndarray:
     """Whole numbers from 0 that are equal for equal cells, and keep the order of quantities."""
-    if column.dtype.kind in "iufM":
+    if column.dtype.kind in "iufmM":
         return column.rank(method="dense", na_option="bottom").to_numpy(int) - 1
-    return cells.distinct(column)[0]
+    return distinct(column)[0]
 
 
 def _gives_away(column: pd.Series, goal: np.ndarray, classes: int) -> bool:
     """Whether rows that are neighbours in this column nearly always share their target's rank."""
     order = np.argsort(ranks := _ranks(column), kind="stable")
     steps, same = np.diff(goal[order]), np.diff(ranks[order]) == 0
-    is_continuous = column.dtype.kind in "iufM" and same.mean() <= 0.5
+    is_continuous = column.dtype.kind in "iufmM" and same.mean() <= 0.5
     steps = steps if is_continuous else steps[same]
     if not classes:
         return bool(len(steps) > 15 and np.mean(steps**2) < 0.01 * goal.var())

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from evo_lib import checks
-from evo_lib.dataset.table import Dataset, load
+from evo_lib.dataset.loading import load
+from evo_lib.dataset.table import Dataset
 
 # A shape gets each point's class, 0 or 1, and returns the points' x and y.
 Shape = Callable[[np.ndarray, np.random.Generator], tuple[np.ndarray, np.ndarray]]

@@ -7,19 +7,33 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from evo_lib.dataset import cells
+from evo_lib.dataset.reading.spelling import distinct, numbers
 
 Split = tuple[np.ndarray, np.ndarray]
+
+
+def measured(column: pd.Series) -> np.ndarray:
+    """Numbers as floats, durations in seconds, and dates in days on their own clock."""
+    if column.dtype.kind != "M":
+        return numbers(column)
+    moments = column.dt.tz_localize(None).to_numpy("datetime64[us]")
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def group_numbers(column: pd.Series) -> np.ndarray:
+    """A number for each row's group. A row with no id is a group of its own."""
+    codes = distinct(column)[0]
+    return np.where(column.isna(), len(column) + np.arange(len(column)), codes)
 
 
 def digest_rows(frame: pd.DataFrame, names: Iterable[str]) -> np.ndarray:
     """One 64-bit number a row, equal for rows that are identical in these columns."""
     digest = np.zeros(len(frame), np.uint64)
     for name in names:
-        if frame[name].dtype.kind in "biuf":
-            hashed = pd.util.hash_array(cells.numbers(frame[name]) + 0.0)  # -0.0 becomes 0.0
+        if frame[name].dtype.kind in "biufmM":
+            hashed = pd.util.hash_array(measured(frame[name]) + 0.0)  # -0.0 becomes 0.0
         else:
-            codes, values = cells.distinct(frame[name])
+            codes, values = distinct(frame[name])
             hashed = pd.util.hash_array(np.array([*map(ascii, map(str, values))], object))[codes]
         digest = digest * np.uint64(1_000_003) + hashed
     return digest
@@ -44,23 +58,27 @@ class Splitter:
         time: str | None,
     ) -> "Splitter":
         if task == "regression":
-            ranks = np.searchsorted(np.sort(rows[target]), rows[target])
+            ranks = _earlier(rows[target].to_numpy())
             strata = ranks * min(10, len(rows) // 10) // len(rows)
         else:
-            strata = cells.distinct(rows[target])[0]
+            strata = distinct(rows[target])[0]
         if time is not None:
-            return cls(rows[time].to_numpy(), strata, timed=True)
-        units = digest_rows(rows, features if group is None else [group])
+            # A row without a date is never tested on.
+            return cls(np.nan_to_num(measured(rows[time]), nan=-np.inf), strata, timed=True)
+        if group is not None:
+            return cls(group_numbers(rows[group]), strata)
+        units = digest_rows(rows, features)
         # Where the columns allow only a few different rows, equal rows are separate cases and no
         # copies, and holding all of one kind out would test on what cannot be learnt.
-        if group is None and (kinds := len(pd.unique(units))) <= min(50, len(rows) / 3):
+        if (kinds := len(pd.unique(units))) <= min(50, len(rows) / 3):
             possible = math.prod(rows[name].nunique(dropna=False) for name in features)
             units = np.arange(len(rows)) if possible <= 2 * kinds else units
         return cls(units, strata)
 
     def hold_out(self, share: float, seed: int) -> Split:
         if self.timed:
-            held = self._elapsed() >= min(1 - share, self._elapsed().max())
+            elapsed = self._elapsed()
+            held = elapsed >= min(1 - share, elapsed.max())
         else:
             turn = self._turns(seed)
             share = max(share, 1 / (turn.max() + 1))
@@ -92,7 +110,7 @@ class Splitter:
 
     def _elapsed(self) -> np.ndarray:
         """For each row, the share of rows that are earlier."""
-        return np.searchsorted(np.sort(self.units), self.units) / len(self.units)
+        return _earlier(self.units) / len(self.units)
 
     def _checked(self, masks: list[Split], purpose: str) -> list[Split]:
         if not all(side.any() for split in masks for side in split):
@@ -101,3 +119,9 @@ class Splitter:
                 "that are identical, of one group or of one moment count as one."
             )
         return [(np.flatnonzero(fit), np.flatnonzero(held)) for fit, held in masks]
+
+
+def _earlier(values: np.ndarray) -> np.ndarray:
+    """For each value, how many are smaller."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts)[places])

@@ -1,26 +1,19 @@
 """A table that is ready to learn from: roles for its columns, and test rows set aside."""
 
 import hashlib
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from evo_lib import checks
-from evo_lib.dataset import review
-from evo_lib.dataset.columns import interpret
-from evo_lib.dataset.options import Options, listed
-from evo_lib.dataset.preparing import FEWEST_ROWS, Preparer
-from evo_lib.dataset.reading import find_column, name_columns, read_cells
-from evo_lib.dataset.roles import ROLES, TASKS, guess_roles, in_use
+from evo_lib.dataset.reading.schema import Schema
 from evo_lib.dataset.splits import Split, Splitter, digest_rows
-from evo_lib.dataset.summary import summary_html
+from evo_lib.text import as_written
 
-Column = str | int
+FEWEST_ROWS = 8
+MOST_SHOWN = 60  # columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +22,8 @@ class Dataset:
 
     `train` and `test` are DataFrames. `task` is "binary", "multiclass" or "regression", and
     `classes` are the target's labels; of two, the second is the positive one. `roles` says how
-    each other column is used, `reasons` why, and `notes` what else was noticed.
+    each other column is used, `reasons` why, and `notes` what else was noticed. `cautions` are
+    those notes that belong beside every score. Splits go by the column `group` or `time`, if any.
     """
 
     name: str
@@ -39,17 +33,17 @@ class Dataset:
     task: str
     classes: tuple[Any, ...]
     roles: dict[str, str]
+    schema: Schema
     reasons: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
-    options: Options = field(default_factory=Options)
-    stray: dict[str, list[str]] = field(default_factory=dict)  # words found among numbers or dates
 
     @property
     def features(self) -> list[str]:
         """The columns that a model learns from."""
-        return in_use(self.roles)
+        return [name for name, role in self.roles.items() if role != "ignored"]
 
     @property
     def fingerprint(self) -> str:
@@ -91,100 +85,53 @@ class Dataset:
         )
 
     def _repr_html_(self) -> str:
-        return summary_html(self)
-
-
-def load(
-    source: Any,
-    target: Column,
-    *,
-    test: Any = None,
-    drop: Column | Sequence[Column] = (),
-    task: str | None = None,
-    positive: Any = None,
-    seed: int = 0,
-    roles: Mapping[Any, str] | None = None,
-    group: Column | None = None,
-    time: Column | None = None,
-    test_share: float = 0.2,
-    name: str | None = None,
-    **reading: Any,
-) -> Dataset:
-    """Read a table, give each column a role and set test rows aside. Show the result to check it.
-
-    - source: a path, a DataFrame, or a file's bytes.
-    - target: the column to predict. Columns go by name, or by position counting from 0.
-    - test: your own test table. Otherwise `test_share` of the rows are drawn with `seed`, keeping
-      classes in proportion and identical rows together.
-    - drop: columns to leave out. Row ids, free text and constants are left out anyway.
-    - roles: {column: "number", "category", "date" or "ignored"}, to overrule a guess.
-    - task: "binary", "multiclass" or "regression", to overrule the guess.
-    - positive: of two classes, the one that F1, precision and recall are about. By default it is
-      the one that means yes, or the larger number, or else the clearly rarer one.
-    - group: a column, such as a patient, whose rows must stay on one side of every split.
-    - time: a column that orders the rows, so that every split tests on later ones.
-    - name: what to call the table; by default its file's name.
-    - reading: any option of `read_table`, such as separator=, header=, decimal= or missing=.
-    """
-    options, notes = Options.named(**reading), list[str]()
-    seed = checks.whole("seed", seed)
-    test_share = checks.number("test_share", test_share, 0.01, 0.5)
-    task = None if task is None else checks.choice("task", task, TASKS)
-    checks.instance("roles", roles, Mapping | None, "a dict from columns to roles")
-    checks.instance("name", name, str | None, "a text")
-    if group is not None and time is not None:
-        raise ValueError("Split by group or by time, not by both.")
-
-    written, options = read_cells(source, options, notes, target=target)
-    written = name_columns(written, notes)
-    names = list(written.columns)
-    if len(names) < 2 or len(written) < FEWEST_ROWS:
-        raise ValueError(
-            f"A table needs at least {FEWEST_ROWS} rows and 2 columns, and this one has "
-            f"{len(written):,} and {len(names)}. {' '.join(notes)}".strip()
+        """Sets no colours, so that it takes those of the light or the dark theme."""
+        rows = []
+        for name in [self.target, *self.roles][:MOST_SHOWN]:
+            role, column = self.roles.get(name, "<b>target</b>"), self.train[name]
+            reason = f"&nbsp;({escape(self.reasons[name])})" if name in self.reasons else ""
+            values = _values(column, as_shares=name == self.target and bool(self.classes))
+            cells = _text(name), role + reason, f"{column.isna().sum():,}", values
+            rows.append(_row(cells, "td", opacity=0.65 if role == "ignored" else 1))
+        if (rest := len(self.roles) + 1 - MOST_SHOWN) > 0:
+            rows.append(_row((f"and {rest:,} more", "see <code>.roles</code>", "", ""), "td"))
+        head = _row(("column", "role", "missing", "values in the training rows"), "th")
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        return as_written(
+            f'<p>{escape(repr(self))}</p><table style="margin-left: 0; table-layout: auto">'
+            f"<thead>{head}</thead><tbody>{''.join(rows)}</tbody></table><ul>{notes}</ul>"
+            '<p style="opacity: 0.65">To correct a guess, pass <code>roles=</code>, '
+            "<code>task=</code> or a reading option to <code>load</code>.</p>"
         )
-    target = find_column("target", target, names)
-    group = None if group is None else find_column("group", group, names)
-    time = None if time is None else find_column("time", time, names)
-    asked = dict(roles or {})
-    fixed = {
-        find_column("roles", c, names): checks.choice("a role", asked[c], ROLES) for c in asked
-    }
-    fixed |= {find_column("drop", column, names): "ignored" for column in listed("drop", drop)}
-    unread = [n for n, role in fixed.items() if role == "ignored" and n not in (group, time)]
-    fixed = {column: "ignored" for column in (group, time) if column} | fixed
-    if target in fixed:
-        raise ValueError(f"The target {target!r} cannot also be in drop, roles, group or time.")
 
-    unread += [find_column("text", column, names) for column in options.text]
-    rows, options = interpret(written, replace(options, text=unread))
-    preparer = Preparer(target, options, notes)
-    labels = written[target].copy()
-    del written  # or a long table would be held twice
-    rows, task = preparer.with_target(rows, task, labels, isinstance(source, pd.DataFrame))
-    rows = rows if time is None else preparer.with_time(rows, time)
-    classes, places = preparer.classes(rows, task), np.arange(len(rows))
 
-    if test is None:
-        # Rows that differ only in an id are identical, so the split needs a first look at roles.
-        inputs = in_use(guess_roles(rows, places, target, fixed)[0])
-        splitter = Splitter.of(rows, inputs, target, task, group, time)
-        places, held = splitter.hold_out(test_share, seed)
-        tested, index, columns = rows.iloc[held], rows.index[places], dict(rows.items())
-        del rows  # each column is let go as soon as its training part is taken
-        rows = pd.DataFrame({n: columns.pop(n).array[places] for n in names}, index, copy=False)
-    classes = preparer.positive_last(classes, rows[target], positive)
-    found, reasons = guess_roles(rows, places, target, fixed)
-    used = {column: found[column] for column in in_use(found)}
-    rows = preparer.conform(rows, used, "training")
-    # What the user's own test table holds must not reach the model.
-    stray = preparer.stray if test is None else dict(preparer.stray)
-    tested = tested if test is None else preparer.own_test(test, rows, used, classes)
-    tested = preparer.conform(tested, used, "test")
+def with_values(
+    rows: pd.DataFrame, name: str, notes: list[str], fewest: int = FEWEST_ROWS
+) -> pd.DataFrame:
+    """The rows that have a value in the column `name`. The others get a note."""
+    count = rows[name].count()
+    if count < fewest:
+        raise ValueError(f"Only {count} rows have a value in {name!r}; at least {fewest} must.")
+    if count == len(rows):
+        return rows
+    notes.append(f"Left out {len(rows) - count:,} of {len(rows):,} rows with no value in {name!r}.")
+    return rows[rows[name].notna().to_numpy()].copy()
 
-    name = name or (Path(source).name if isinstance(source, str | os.PathLike) else "Table")
-    data = Dataset(
-        name, rows, tested, target, task, classes, found, reasons, (), group, time, options, stray
-    )
-    review.check_size(data)
-    return replace(data, notes=(*review.remarks(data, own_test=test is not None), *notes))
+
+def _row(cells: tuple[str, ...], tag: str, opacity: float = 1) -> str:
+    style = f"text-align: left; opacity: {opacity}"
+    return f"<tr>{''.join(f'<{tag} style={style!r}>{cell}</{tag}>' for cell in cells)}</tr>"
+
+
+def _text(value: Any) -> str:
+    text = f"{value:,.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    return escape(text if len(text) <= 60 else text[:59] + "…")
+
+
+def _values(column: pd.Series, as_shares: bool) -> str:
+    known = column.dropna()
+    if len(known) and known.dtype.kind in "iufmM" and not as_shares:
+        return f"{_text(known.min())} to {_text(known.max())}"
+    shares = known.astype(str).value_counts(normalize=True)
+    shown = [f"{_text(label)} ({share:.0%})" for label, share in shares.iloc[:4].items()]
+    return ", ".join(shown) + (f" and {len(shares) - 4:,} more" if len(shares) > 4 else "")

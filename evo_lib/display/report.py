@@ -19,11 +19,12 @@ import evo_lib
 from evo_lib import checks, files
 from evo_lib.display import style
 from evo_lib.display.plots.course import convergence
+from evo_lib.text import as_written, format_number
 from evo_lib.training.metrics import LABELS
 from evo_lib.tuning.columns import column_importance
 from evo_lib.tuning.ensemble import smooth
 from evo_lib.tuning.tune import Tuned
-from evo_lib.tuning.verdict import TUNED, figure
+from evo_lib.tuning.verdict import TUNED
 
 INK = "#808080"  # can be read on white and on black; all other text inherits its colour
 TINT = "rgba(0, 130, 210, {:.2f})"
@@ -77,11 +78,11 @@ def report(result: Tuned) -> Report:
         + _picture(lambda ax: convergence(result.search, "trial", ax=ax), "Convergence curve"),
         "Seed, data and versions": _provenance(result),
     }
-    parts = [f"<h2>{escape(title)}</h2>", _words(result.verdict), _words(" ".join(data.notes))]
+    points = "".join(f"<li>{escape(caution)}</li>" for caution in result.cautions)
+    parts = [f"<h2>{escape(title)}</h2>", _words(result.verdict), f"<ul>{points}</ul>"]
+    parts.append(_words(" ".join(result.notes)))
     parts += [f"<h3>{heading}</h3>{content}" for heading, content in sections.items()]
-    # The two classes keep MathJax from typesetting dollar signs in the user's text.
-    body = f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-    return Report(title, body, importance)
+    return Report(title, as_written("".join(parts)), importance)
 
 
 def _words(text: str) -> str:
@@ -115,7 +116,9 @@ def _picture(plot: Callable[[Axes], object], description: str) -> str:
 def _score(table: pd.DataFrame, name: str) -> str:
     if np.isnan(table.at[name, "score"]):
         return _cell("undefined")
-    score, low, high = map(figure if name in ("rmse", "mae") else "{:.3f}".format, table.loc[name])
+    score, low, high = map(
+        format_number if name in ("rmse", "mae") else "{:.3f}".format, table.loc[name]
+    )
     if table.loc[name].isna().any():
         return _cell(score)
     return f'<td><b>{score}</b><br><small style="opacity: 0.7">{low} to {high}</small></td>'
@@ -147,7 +150,8 @@ def _confusion(result: Tuned) -> str:
         for row in shown
     }
     text = "Test rows by their true class (down) and their predicted class (across)."
-    text += f" These are the {MOST_SHOWN} commonest classes." * (len(classes) > MOST_SHOWN)
+    if len(classes) > MOST_SHOWN:
+        text += f" These are the {MOST_SHOWN} commonest classes."
     return _words(text) + _table(["true ↓, predicted →", *rows], rows)
 
 
@@ -169,14 +173,13 @@ def _importance(importance: pd.Series, label: str) -> str:
     for name, loss in importance.iloc[:MOST_SHOWN].items():
         look = f"width: {240 * max(loss, 0) / longest:.0f}px; height: 1em"
         bar = f'<td><div style="{look}; background-color: {TINT.format(0.8)}"></div></td>'
-        rows[name] = [_cell(figure(loss)), bar]
+        rows[name] = [_cell(format_number(loss)), bar]
     text = (
         f"How much worse the {label} on test rows gets when one column is shuffled. This shows "
         "what the model relies on, not what causes what; columns that say the same share credit."
     )
-    text += f" These are the top {len(rows)} of {len(importance):,}." * (
-        len(importance) > len(rows)
-    )
+    if len(importance) > len(rows):
+        text += f" These are the top {len(rows)} of {len(importance):,}."
     return _words(text) + _table(["column", "worse by", ""], rows)
 
 

@@ -48,8 +48,8 @@ class PeopleMetrics:
 
     def __init__(self) -> None:
         # Imported here, because looking results up should not wait for pandas and numba.
+        from evo_lib.dataset.loading import load
         from evo_lib.dataset.people import draw_people, people
-        from evo_lib.dataset.table import load
         from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
         data = people()

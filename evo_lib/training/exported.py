@@ -1,20 +1,17 @@
 """A model as a torch module."""
 
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import Any
 
 import torch
 
 from evo_lib.network import to_module
 
-if TYPE_CHECKING:
-    from evo_lib.training.model import Model
 
-
-class Ensemble(torch.nn.Module):
+class AverageModule(torch.nn.Module):
     """From `model.encode(rows)` to class probabilities, or to values in the target's units."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Any) -> None:
         super().__init__()
         self.task, self.shares = model.task, model.shares
         self.networks = torch.nn.ModuleList(

@@ -1,4 +1,4 @@
-"""Measures of any model's predictions, and their intervals.
+"""Measures of any model's predictions.
 
 For classes, `truth` holds class positions and `predictions` a row of probabilities for each. For
 regression, both hold values. The measures equal scikit-learn's, which take longer than a small
@@ -6,11 +6,9 @@ training: of two classes the second is the positive one, and more classes are av
 """
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from evo_lib import checks
 
@@ -26,8 +24,6 @@ LABELS = {name: name.replace("_", " ") for name in CLASS_MEASURES} | {
     "mae": "MAE",
     "r2": "R²",
 }
-FEWEST_ROWS = 10  # for an interval
-Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
 
 
 def measures_for(task: str) -> tuple[str, ...]:
@@ -55,34 +51,51 @@ def decide(probabilities: np.ndarray, class_weights: Any = None) -> np.ndarray:
 
 
 class Samples:
-    """Each measure for many samples of the rows at once. A row of `picks` lists one sample."""
+    """Each measure for many samples of the rows at once.
 
-    def __init__(self, truth: Any, predictions: Any, decided: Any = None) -> None:
+    Rows belong to `units`, and a row of `weights` says how often one sample holds each unit. By
+    default there is one sample, which holds every row once.
+    """
+
+    def __init__(
+        self, truth: Any, predictions: Any, decided: Any = None, units: Any = 0, weights: Any = None
+    ) -> None:
         self.predictions = np.asarray(predictions, float)
         self.of_classes = self.predictions.ndim == 2
         self.truth = np.asarray(truth, np.intp if self.of_classes else float)
+        self.units = np.zeros(len(self.truth), np.intp) + units
+        self.weights = np.ones((1, 1)) if weights is None else weights
+        self.rows = self.total(np.ones(len(self.truth)))
         if self.of_classes:
-            self.decided = decide(self.predictions) if decided is None else np.asarray(decided, int)
+            decided = decide(self.predictions) if decided is None else np.asarray(decided, int)
             self.classes = self.predictions.shape[1]
+            self.hits = self._count(self.truth, self.truth == decided)
+            self.actual, self.claimed = self._count(self.truth), self._count(decided)
         else:
-            self.unit = abs(self.truth).max() or 1  # squares in this unit cannot overflow
-        self.pick(np.arange(len(self.truth))[None])
+            self.scale = abs(self.truth).max() or 1  # squares on this scale cannot overflow
 
-    def pick(self, picks: np.ndarray) -> None:
-        self.picks = picks
-        if self.of_classes:
-            hit_classes = np.where(self.truth == self.decided, self.truth, self.classes)
-            self.hits = self._count(hit_classes, self.classes + 1)[:, :-1]
-            self.actual = self._count(self.truth, self.classes)
-            self.claimed = self._count(self.decided, self.classes)
+    def by_unit(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.units, values, self.weights.shape[1])
 
-    def measure(self, names: Iterable[str]) -> np.ndarray:
-        """A row for each measure and a column for each sample; NaN where it is undefined."""
-        with np.errstate(all="ignore"):
-            return np.array([getattr(self, name)() for name in names])
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """For each sample, the sum of its rows' values."""
+        return np.asarray(self.weights @ self.by_unit(values))
+
+    def _count(self, labels: np.ndarray, counted: Any = None) -> np.ndarray:
+        size = self.weights.shape[1] * self.classes
+        counts = np.bincount(self.units * self.classes + labels, counted, size)
+        return np.asarray(self.weights @ counts.reshape(-1, self.classes))
+
+    @np.errstate(all="ignore")
+    def measure(self, name: str) -> np.ndarray:
+        """The measure of each sample; NaN where it is undefined."""
+        if name in SHARES:
+            return np.asarray(getattr(self, name)())
+        losses, sizes = self.ratio(name)
+        return self.from_ratio(name, self.total(losses) / self.total(sizes))
 
     def accuracy(self) -> np.ndarray:
-        return self.hits.sum(1) / len(self.truth)
+        return self.hits.sum(1) / self.rows
 
     def balanced_accuracy(self) -> np.ndarray:
         return (self.hits / np.maximum(self.actual, 1)).sum(1) / (self.actual > 0).sum(1)
@@ -96,101 +109,51 @@ class Samples:
     def f1(self) -> np.ndarray:
         return self._share(2 * self.hits, self.actual + self.claimed)
 
-    def auc(self) -> np.ndarray:
-        areas = []
-        for cells in self._ranked:
-            counts = self._count(cells, 2 * (cells.max() // 2 + 1))
-            others, members = counts[:, ::2], counts[:, 1::2]
-            beaten = others.cumsum(1) - others / 2
-            areas.append((members * beaten).sum(1) / (members.sum(1) * others.sum(1)))
-        return np.nansum(areas, 0) / np.isfinite(areas).sum(0)
-
-    def log_loss(self) -> np.ndarray:
-        return self._mean(-np.log(np.maximum(self._chance_of_truth, np.finfo(float).eps)))
-
-    def brier(self) -> np.ndarray:
-        squares = (self.predictions**2).sum(1) - 2 * self._chance_of_truth + 1
-        return self._mean(squares) / (2 if self.classes == 2 else 1)
-
-    def rmse(self) -> np.ndarray:
-        return self.unit * self._mean(((self.predictions - self.truth) / self.unit) ** 2) ** 0.5
-
-    def mae(self) -> np.ndarray:
-        return self._mean(abs(self.predictions - self.truth))
-
-    def r2(self) -> np.ndarray:
-        truth = self.truth[self.picks] / self.unit
-        spread = np.where(np.ptp(truth, 1) > 0, self.unit * truth.std(1), np.nan)
-        return 1 - (self.rmse() / spread) ** 2
-
-    @cached_property
-    def _ranked(self) -> list[np.ndarray]:
-        """For a class: twice the rank of each row's probability, plus 1 if the row is of it."""
-        return [
-            2 * np.unique(self.predictions[:, label], return_inverse=True)[1]
-            + (self.truth == label)
-            for label in range(self.classes == 2, self.classes)
-        ]
-
-    @cached_property
-    def _chance_of_truth(self) -> np.ndarray:
-        return self.predictions[np.arange(len(self.truth)), self.truth]
-
-    def _mean(self, values: np.ndarray) -> np.ndarray:
-        return values[self.picks].mean(1)
-
-    def _count(self, labels: np.ndarray, kinds: int) -> np.ndarray:
-        cells = labels[self.picks] + kinds * np.arange(len(self.picks))[:, None]
-        return np.bincount(cells.ravel(), minlength=kinds * len(cells)).reshape(-1, kinds)
-
     def _share(self, parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
         shares = parts / np.maximum(wholes, 1)
         if self.classes == 2:
             return shares[:, 1]
         return shares.sum(1) / (self.actual + self.claimed > 0).sum(1)
 
+    def auc(self) -> np.ndarray:
+        """From the share of the other side that each row is in order with (DeLong et al., 1988)."""
+        areas = []
+        for label in [1] if self.classes == 2 else range(self.classes):
+            is_member = self.truth == label
+            ranks = np.unique(self.predictions[:, label], return_inverse=True)[1]
+            members, others = np.bincount(ranks, is_member), np.bincount(ranks, ~is_member)
+            beaten = is_member * ((others.cumsum() - others / 2) / others.sum())[ranks]
+            beating = ~is_member * (1 - (members.cumsum() - members / 2) / members.sum())[ranks]
+            both = self.total(beaten) / self.total(is_member) + self.total(beating) / self.total(
+                ~is_member
+            )
+            areas.append(both - beaten.sum() / members.sum())
+        return np.nansum(areas, 0) / np.isfinite(areas).sum(0)
+
+    def ratio(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's loss and size. The measure is `from_ratio` of the ratio of their sums."""
+        sizes = np.ones(len(self.truth))
+        if self.of_classes:
+            chance = self.predictions[np.arange(len(self.truth)), self.truth]
+            if name == "log_loss":
+                return -np.log(np.maximum(chance, np.finfo(float).eps)), sizes
+            squares = (self.predictions**2).sum(1) - 2 * chance + 1
+            return squares / (2 if self.classes == 2 else 1), sizes
+        truth = self.truth / self.scale
+        errors = self.predictions / self.scale - truth
+        if name == "r2":
+            sizes = (truth - truth.mean()) ** 2 if np.ptp(truth) else sizes * np.nan
+        return abs(errors) if name == "mae" else errors**2, sizes
+
+    def from_ratio(self, name: str, ratio: np.ndarray) -> np.ndarray:
+        if name in ("rmse", "mae"):
+            return np.asarray(self.scale * (np.sqrt(ratio) if name == "rmse" else ratio))
+        return 1 - ratio if name == "r2" else ratio
+
 
 def measure(
     names: Iterable[str], truth: Any, predictions: Any, decided: Any = None
 ) -> dict[str, float]:
     """The named measures. `decided` gives the classes chosen, if not the likeliest."""
-    names = list(names)
-    scores = Samples(truth, predictions, decided).measure(names)
-    return dict(zip(names, scores[:, 0].tolist(), strict=True))
-
-
-def scores(truth: Any, predictions: Any, decided: Any = None) -> pd.DataFrame:
-    """Every measure, with the `low` and `high` ends of a 95% interval for other such rows."""
-    samples, rows = Samples(truth, predictions, decided), len(truth)
-    names = CLASS_MEASURES if samples.of_classes else VALUE_MEASURES
-    table = pd.DataFrame({"score": samples.measure(names)[:, 0]}, pd.Index(names, name="measure"))
-    if rows < FEWEST_ROWS:
-        return table.assign(low=np.nan, high=np.nan)
-    score = table["score"].to_numpy()
-    rng, resamples = np.random.default_rng(0), np.clip(4e6 // samples.predictions.size, 50, 1000)
-    at_once, drawn = int(np.clip(200_000 // rows, 1, resamples)), []
-    for _ in range(int(resamples) // at_once):  # the bootstrap
-        samples.pick(rng.integers(rows, size=(at_once, rows)))
-        drawn.append(samples.measure(names))
-    spread = pd.DataFrame(np.hstack(drawn).T)
-    if resamples < 500:  # too few to show the tails, but on so many rows those are normal
-        low, high = score + np.outer([-Z, Z], spread.std())
-    else:
-        low, high = spread.quantile([0.025, 0.975]).to_numpy(copy=True)
-    table["low"], table["high"] = np.minimum(low, score), np.maximum(high, score)
-    if samples.of_classes:
-        # Resampling rows that are all right, or all wrong, would claim certainty.
-        sizes = np.bincount(samples.truth)
-        for name in SHARES:
-            if name == "accuracy" or table.at[name, "low"] == table.at[name, "high"]:
-                count = rows if name == "accuracy" else sizes[sizes > 0].min()
-                table.loc[name, ["low", "high"]] = wilson(table.at[name, "score"], count)
-        table.loc[list(SHARES)] = table.clip(0, 1)
-    return table
-
-
-def wilson(share: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of `count` rows."""
-    centre = (share * count + Z**2 / 2) / (count + Z**2)
-    reach = Z * (share * (1 - share) * count + Z**2 / 4) ** 0.5 / (count + Z**2)
-    return min(centre - reach, share), max(centre + reach, share)
+    samples = Samples(truth, predictions, decided)
+    return {name: float(samples.measure(name)[0]) for name in names}

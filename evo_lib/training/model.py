@@ -1,5 +1,6 @@
 """A trained model: one or more networks, each with the encoding that it was trained on."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -11,14 +12,18 @@ import pandas as pd
 
 from evo_lib import checks, cores, files
 from evo_lib.dataset.encoding import Encoder
+from evo_lib.dataset.reading.cells import Cells
 from evo_lib.network import Layers, Settings, layer_shapes, require_torch
+from evo_lib.text import counted
 from evo_lib.training import compiled, metrics
+from evo_lib.training.intervals import Bootstrap
+from evo_lib.training.stored import restore_encoders, store_encoders
 from evo_lib.training.threads import take_turns
 
 if TYPE_CHECKING:
     import torch
 
-FORMAT = 1
+FORMAT = 2
 CHUNK = 2**22  # encoded inputs held at a time
 
 
@@ -55,7 +60,8 @@ class Model:
 
     Get one from `objective.fit(params)`, `tune(data).model` or `load_model(path)`. Its methods take
     raw rows as a DataFrame, a file or a list of dicts, or one row as a dict or Series. Columns may
-    come in any order, with extra ones, blank cells and unseen categories.
+    come in any order, with extra ones and blank cells. Unseen labels and numbers far outside the
+    training rows get a prediction and a warning.
     """
 
     networks: tuple[Network, ...]
@@ -120,46 +126,46 @@ class Model:
         return sum(network.weights for network in self.networks)
 
     def __repr__(self) -> str:
-        count = len(self.networks)
         return (
             f"<Model of {self.target!r} ({self.task}) from {len(self.features)} columns: "
-            f"{count} network{'s' * (count > 1)}, {self.weights:,} weights>"
+            f"{counted(len(self.networks), 'network')}, {self.weights:,} weights>"
         )
 
     def predict(self, rows: Any) -> pd.Series:
         """The label or value for each row of a DataFrame or file, with the rows' index."""
-        frame = self._read(rows)
-        values = self._predictions(frame)
+        values, index = self._predict_and_warn(rows)
         if self.task != "regression":
             values = self.encoders[0].decode(metrics.decide(values, self.class_weights))
-        return pd.Series(values, frame.index, name=self.target)
+        return pd.Series(values, index, name=self.target)
 
     def predict_proba(self, rows: Any) -> pd.DataFrame:
         """The probability of each class, a column each, with the rows' order and index."""
         if self.task == "regression":
             raise ValueError(f"{self.target!r} is a number and has no classes. Use predict.")
-        frame = self._read(rows)
-        return pd.DataFrame(self._predictions(frame), frame.index, list(self.classes))
+        return pd.DataFrame(*self._predict_and_warn(rows), list(self.classes))
 
     def scores(self, rows: Any) -> pd.DataFrame:
         """Each measure on rows that hold the target, with the ends of its 95% interval.
 
         The scores are honest only for rows that had no part in training or choosing the model.
         """
-        frame, encoder = self._read(rows), self.encoders[0]
-        truth = encoder.targets(frame)
+        encoder, cells = self.encoders[0], self._find(rows, self.target)
+        truth = encoder.truth(cells)
         known = ~np.isnan(truth)
         if not known.any():
             raise ValueError(f"There is nothing to score: no row has a value for {self.target!r}.")
-        truth, predictions = truth[known], self._predictions(frame)[known]
-        if self.task == "regression":
-            return metrics.scores(encoder.decode(truth), predictions)
-        return metrics.scores(truth, predictions, metrics.decide(predictions, self.class_weights))
+        predictions = self._predictions(self._read(cells))[known]
+        decided = metrics.decide(predictions, self.class_weights) if self.classes else None
+        related = {*encoder.schema.fields} & {*cells.frame} & {encoder.group or '', encoder.time or ''}
+        bootstrap = Bootstrap(
+            encoder.schema.apply(cells, [*related], [])[known], encoder.group, encoder.time
+        )
+        return bootstrap.scores(truth[known], predictions, decided)
 
     def encode(self, rows: Any) -> np.ndarray:
         """The rows as the float32 inputs that the module of `to_torch` takes."""
-        frame = self._read(rows)
-        return np.hstack([encoder.inputs(frame) for encoder in self.encoders])
+        pairs = zip(self.encoders, self._read(self._find(rows)), strict=True)
+        return np.hstack([encoder.encode(frame) for encoder, frame in pairs])
 
     def to_torch(self) -> "torch.nn.Module":
         """A torch module that gives what `predict_proba` does, or for regression `predict`.
@@ -168,14 +174,13 @@ class Model:
         `Sequential` modules that return logits.
         """
         require_torch("to_torch")
-        from evo_lib.training.exported import Ensemble
+        from evo_lib.training.exported import AverageModule
 
-        return Ensemble(self)
+        return AverageModule(self)
 
     def save(self, path: files.PathLike) -> Path:
         """Write the model, with its encoding, to one file that `load_model` opens."""
-        header = {
-            "encoders": [encoder.to_dict() for encoder in self.encoders],
+        header = store_encoders(self.encoders) | {
             "networks": [
                 {
                     "encoder": self.encoders.index(network.encoder),
@@ -193,24 +198,45 @@ class Model:
         }
         return files.save_archive(path, "model", FORMAT, header, arrays)
 
-    def _read(self, rows: Any) -> pd.DataFrame:
-        return self.encoders[0].read(rows)
+    def _find(self, rows: Any, *more: str) -> Cells:
+        return self.encoders[0].schema.find(rows, [*self.features, *more], self.target)
 
-    def _predictions(self, frame: pd.DataFrame) -> np.ndarray:
-        def predict(chunk: pd.DataFrame) -> Iterator[np.ndarray | None]:
+    def _read(self, cells: Cells) -> list[pd.DataFrame]:
+        """The rows as each encoder's schema reads them. Usually all have the same."""
+        first = self.encoders[0]
+        usual = first.schema.apply(cells, first.features)
+        return [
+            usual
+            if (encoder.schema, encoder.features) == (first.schema, first.features)
+            else encoder.schema.apply(cells, encoder.features)
+            for encoder in self.encoders
+        ]
+
+    def _predict_and_warn(self, rows: Any) -> tuple[np.ndarray, pd.Index]:
+        cells = self._find(rows)
+        frames = self._read(cells)
+        each = [one.surprises(frame) for one, frame in zip(self.encoders, frames, strict=True)]
+        # A number that one fold's network has seen the like of is no surprise to the average.
+        surprises = [text for name, text in each[0].items() if all(name in one for one in each)]
+        for text in [*cells.losses, *surprises]:
+            warnings.warn(text, stacklevel=3)
+        return self._predictions(frames), cells.frame.index
+
+    def _predictions(self, frames: list[pd.DataFrame]) -> np.ndarray:
+        def predict(part: slice) -> Iterator[np.ndarray | None]:
             total: Any = 0
-            for encoder in self.encoders:
-                inputs = encoder.inputs(chunk)
+            for encoder, frame in zip(self.encoders, frames, strict=True):
+                inputs = encoder.encode(frame.iloc[part])
                 for network, share in zip(self.networks, self.shares, strict=True):
                     if network.encoder == encoder:
                         total = total + share * network.predict(inputs)
             yield total
 
-        parts = [predict(frame.iloc[part]) for part in chunks(len(frame), self.encoders[0])]
+        parts = [predict(part) for part in chunks(len(frames[0]), self.encoders[0])]
         with np.errstate(all="ignore"):
             predictions = np.concatenate([part for (part,) in take_turns(parts, cores.available())])
         if not np.isfinite(predictions).all():
-            row = frame.index[np.argwhere(~np.isfinite(predictions))[0, 0]]
+            row = frames[0].index[np.argwhere(~np.isfinite(predictions))[0, 0]]
             raise ValueError(f"The network overflows on row {row}. Are its numbers far too large?")
         return predictions
 
@@ -238,7 +264,7 @@ def load_model(path: files.PathLike) -> Model:
 
 
 def _build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
-    encoders, networks = [Encoder.from_dict(stored) for stored in header["encoders"]], []
+    encoders, networks = restore_encoders(header), []
     for number, stored in enumerate(header["networks"]):
         encoder = encoders[checks.whole("its encoder", stored["encoder"], 0, len(encoders) - 1)]
         if stored["params"].keys() != Settings.__dataclass_fields__.keys():

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,58 +17,61 @@ from evo_lib.training.objectives import FoldModels, Metrics, NetworkObjective, P
 from evo_lib.training.threads import take_turns
 
 FINALISTS = 16
-_keeping = threading.Lock()
 
 
-class KeepingObjective(NetworkObjective):
-    """An objective that keeps the networks and predictions of its best trials."""
+class TuningObjective(NetworkObjective):
+    """Scores a trial as the final model will be scored, and hands its networks to `on_trained`."""
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.kept: dict[frozenset[Any], FoldModels] = {}
+    on_trained: Callable[[Params, FoldModels], None] | None = None
 
     def __call__(self, params: Params) -> Metrics:
         found = self.fold_models(params)
         if np.isnan(found.metrics["error"]):
             return found.metrics
-        found.metrics.update(self._with_class_weights(found))
-        with _keeping:
-            self.kept[frozenset(params.items())] = found
-            best = sorted(self.kept.items(), key=lambda item: item[1].metrics["error"])
-            self.kept = dict(best[:FINALISTS])
+        weights = class_weights(self.metric, found.truth, found.predictions)
+        if weights is not None:
+            names = [name for name in found.metrics if name in metrics.LABELS]
+            decided = metrics.decide(found.predictions, weights)
+            scores = metrics.measure(names, found.truth, found.predictions, decided)
+            found.metrics.update(scores, error=metrics.as_error(self.metric, scores[self.metric]))
+        if self.on_trained:
+            self.on_trained(params, found)
         return found.metrics
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "kept": {}}
+        return {**vars(self), "on_trained": None}  # another process cannot call back
 
-    def finalists(self, search: Search) -> list[tuple[Params, FoldModels]]:
-        """Those of the search's best trials that are kept, best first."""
-        pairs = ((params, self.kept.get(frozenset(params.items()))) for params in _best(search))
-        return [(params, found) for params, found in pairs if found]
+    @property
+    def fingerprint(self) -> dict[str, Any]:
+        """With a key of its own, so that another kind's journal is checked by training again."""
+        shared = {name: value for name, value in super().fingerprint.items() if name != "kind"}
+        return shared | {"decides to suit the metric": True}
+
+
+class Finalists:
+    """The validation networks and predictions of a search's best trials."""
+
+    def __init__(self) -> None:
+        self.kept: dict[frozenset[Any], FoldModels] = {}
+        self._lock = threading.Lock()
+
+    def keep(self, params: Params, found: FoldModels) -> None:
+        with self._lock:
+            kept = self.kept | {frozenset(params.items()): found}
+            best = sorted(kept.items(), key=lambda item: item[1].metrics["error"])
+            self.kept = dict(best[:FINALISTS])
 
     def recover(self, search: Search, count: int) -> None:
         """Train again those of the best trials that ran in another process or an earlier call."""
-        for params in _best(search)[:count]:
-            if frozenset(params.items()) not in self.kept:
-                self.kept[frozenset(params.items())] = self.fold_models(params)
+        for trial in search.finalists(count):
+            if (setting := frozenset(trial.params.items())) not in self.kept:
+                self.kept[setting] = search.objective.fold_models(trial.params)
 
-    def forget(self) -> None:
-        """Free the memory of the networks and of the encoded folds."""
-        vars(self).update(self.__getstate__())
-
-    def _with_class_weights(self, found: FoldModels) -> Metrics:
-        """The measures as the final model would score them, which decides to suit the metric."""
-        weights = class_weights(self.metric, found.truth, found.predictions)
-        if weights is None:
-            return {}
-        names = [name for name in found.metrics if name in metrics.LABELS]
-        decided = metrics.decide(found.predictions, weights)
-        scores = metrics.measure(names, found.truth, found.predictions, decided)
-        return {"error": metrics.as_error(self.metric, scores[self.metric]), **scores}
-
-
-def _best(search: Search) -> list[Params]:
-    return [trial.params for trial in search.finalists(FINALISTS)]
+    def of(self, search: Search) -> list[tuple[Params, FoldModels]]:
+        """Those of the search's best trials that are kept, best first."""
+        best = [trial.params for trial in search.finalists(FINALISTS)]
+        pairs = ((params, self.kept.get(frozenset(params.items()))) for params in best)
+        return [(params, found) for params, found in pairs if found]
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,10 @@ class Ensemble:
     seed: int
 
     @classmethod
-    def choose(cls, search: Search, size: int) -> "Ensemble":
+    def choose(cls, search: Search, kept: Finalists, size: int) -> "Ensemble":
         """Add the finalist that most helps the average, `size` times (Caruana et al., 2004)."""
         metric = search.objective.metric
-        finalists = search.objective.finalists(search)[: None if size > 1 else 1]
+        finalists = kept.of(search)[: None if size > 1 else 1]
         if not finalists:
             raise ValueError(f"There is no model. {search.status}")
         name, truth, members = smooth(metric), finalists[0][1].truth, []

@@ -19,11 +19,13 @@ from evo_lib.running.search import Search
 from evo_lib.running.workers import Workers
 from evo_lib.stopping import Stopped, checkpoint, stop_when
 from evo_lib.strategies.guided import Guided
+from evo_lib.text import as_written, counted, format_number
 from evo_lib.training import metrics
+from evo_lib.training.cautions import cautions
 from evo_lib.training.model import Model
-from evo_lib.tuning.ensemble import FINALISTS, Ensemble, KeepingObjective
+from evo_lib.tuning.ensemble import FINALISTS, Ensemble, Finalists, TuningObjective
 from evo_lib.tuning.plan import Plan, plan_for
-from evo_lib.tuning.verdict import Verdict, figure
+from evo_lib.tuning.verdict import Verdict
 
 FEWEST_TRIALS, MOST_TRIALS = 12, 60  # unless a budget or seconds are given
 MEMBERS = 12
@@ -56,21 +58,27 @@ class Tuned:
         return " ".join(self.test.sentences())
 
     @property
-    def _notes(self) -> str:
-        # Someone who never looked at the Dataset must still hear of a column that leaks.
-        return " ".join([*self.data.notes, self.account])
+    def cautions(self) -> list[str]:
+        """What to know before trusting the scores: a leak, ignored columns, merged labels, ..."""
+        return cautions(self.data, self.model)
+
+    @property
+    def notes(self) -> list[str]:
+        """What else was noticed about the table."""
+        return [note for note in self.data.notes if note not in self.data.cautions]
 
     def __repr__(self) -> str:
-        return "\n\n".join([self.verdict, self.scores.to_string(float_format=figure), self._notes])
+        table = self.scores.to_string(float_format=format_number)
+        parts = self.verdict, table, "\n".join(self.cautions), " ".join([*self.notes, self.account])
+        return "\n\n".join(part for part in parts if part)
 
     def _repr_html_(self) -> str:
-        table = self.scores.to_html(float_format=figure, border=0)
+        table = self.scores.to_html(float_format=format_number, border=0)
         table = table.replace("<table", '<table style="margin-left: 0"')
-        # The two classes keep MathJax from typesetting dollar signs in the user's text.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.verdict)}</p>{table}'
-            f'<p style="opacity: 0.7">{escape(self._notes)}</p></div>'
-        )
+        points = "".join(f"<li>{escape(caution)}</li>" for caution in self.cautions)
+        rest = escape(" ".join([*self.notes, self.account]))
+        rest = f'<ul>{points}</ul><p style="opacity: 0.7">{rest}</p>'
+        return as_written(f"<p>{escape(self.verdict)}</p>{table}{rest}")
 
 
 def tune(
@@ -108,17 +116,26 @@ def tune(
     metric = metrics.metric_for(data.task, metric)
     # Accuracy moves in jumps, so it favours lucky settings. The Brier score is its smooth kin.
     guide = "brier" if metric == "accuracy" else metric
-    objective = KeepingObjective(plan.rows, plan.folds, guide, seed)
+    objective, finalists = TuningObjective(plan.rows, plan.folds, guide, seed), Finalists()
+    objective.on_trained = finalists.keep
     strategy = Guided(population_size=len(plan.start), children=4 if plan.folds == 1 else 2)
     enough = max(1, cores.available() // plan.folds)
     pool = Workers(objective, enough if workers is None else workers)
     workers = pool.executor or min(pool.count, strategy.brood_size)  # other cores go to the folds
 
-    with progress_bar(budget, "trial", progress) as report:
+    # Without a budget, the bar shows the share of the allowed time or of the planned work.
+    with progress_bar(budget or 100, "trial" if budget else "%", progress) as report:
         search = Search(plan.space, objective, strategy, seed, journal=journal, start=plan.start)
 
         def say(stage: str) -> None:
-            report(len(search.history), stage)
+            done = len(search.history)
+            if seconds is not None:
+                share = (time.monotonic() - started) / max(allowed, 1e-9)
+            else:
+                share = min(
+                    done / FEWEST_TRIALS, max(done / MOST_TRIALS, _work(search, plan, done))
+                )
+            report(done if budget else int(100 * min(share, 1)), stage)
 
         def run(budget: int | None, seconds: float | None = None) -> None:
             def show(_: object) -> None:
@@ -135,20 +152,21 @@ def tune(
                 for total in [budget] if budget else _default_budgets(search, plan):
                     run(total)
             say("training the final networks")
-            with stop_when(lambda: bool(objective.kept) and time.monotonic() > started + allowed):
-                objective.recover(search, FINALISTS if ensemble else 1)
-                model = Ensemble.choose(search, size).refit(data)
+            with stop_when(lambda: bool(finalists.kept) and time.monotonic() > started + allowed):
+                finalists.recover(search, FINALISTS if ensemble else 1)
+                model = Ensemble.choose(search, finalists, size).refit(data)
             source = f"trained on all {len(data.train):,} training rows"
         except (KeyboardInterrupt, Stopped) as stop:
             checkpoint()  # a stop that the caller asked for is not ours to swallow
-            objective.recover(search, 1)
-            if not objective.finalists(search):
+            finalists.recover(search, 1)
+            if not finalists.of(search):
                 raise
             if interrupted := isinstance(stop, KeyboardInterrupt):
                 search.stop_reason = "it was interrupted"
-            model = Ensemble.choose(search, size).as_validated()
+            model = Ensemble.choose(search, finalists, size).as_validated()
             source = "kept from validation for want of time, so fitted on part of the training rows"
-        objective.forget()
+        # A fresh objective, so that the result holds neither these networks nor the encoded folds.
+        search.objective = TuningObjective(plan.rows, plan.folds, guide, seed)
         result = Tuned(data, metric, model, search, _account(search, plan, model, source))
         if not interrupted:  # otherwise the simpler models wait until the scores are asked for
             say("scoring simpler models")
@@ -161,12 +179,17 @@ def _default_budgets(search: Search, plan: Plan) -> Iterator[int]:
     """Rising totals of trials, a generation at a time, until the plan's work is done."""
     for total in range(FEWEST_TRIALS, MOST_TRIALS + 1, search.strategy.brood_size):
         yield total
-        if sum(plan.cost(trial.params) for trial in search.history[:total]) >= plan.work:
+        if _work(search, plan, total) >= 1:
             return
 
 
+def _work(search: Search, plan: Plan, trials: int) -> float:
+    """The share of the plan's work that the first trials have done."""
+    return sum(plan.cost(trial.params) for trial in search.history[:trials]) / plan.work
+
+
 def _account(search: Search, plan: Plan, model: Model, source: str) -> str:
-    count, rows = len(model.networks), f"{len(plan.rows.train):,} training rows"
+    count, rows = len(model.networks), counted(len(plan.rows.train), "training row")
     scheme = f"{plan.folds}-fold cross-validation" if plan.folds > 1 else "a held-out fifth"
     return (
         f"{search.status} Trials were judged by {scheme} of {rows}. The model is "

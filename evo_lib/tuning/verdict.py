@@ -10,14 +10,15 @@ from evo_lib import cores
 from evo_lib.dataset.encoding import Encoder
 from evo_lib.dataset.table import Dataset
 from evo_lib.stopping import checkpoint
+from evo_lib.text import format_number
 from evo_lib.training import metrics
 from evo_lib.training.folds import true_values
+from evo_lib.training.intervals import FEWEST_ROWS, Bootstrap
 from evo_lib.training.model import Model, chunks
 
 TUNED, CONSTANT = "tuned model", "constant guess"
 LINEAR, BOOSTING = "linear model", "gradient boosting"
 OF_ONE_CLASS = ("f1", "precision", "recall")
-MANY_ROWS = 10_000  # above this, scikit-learn's boosting stops early by default
 
 
 class Verdict:
@@ -25,7 +26,9 @@ class Verdict:
 
     def __init__(self, data: Dataset, model: Model, metric: str, seed: int) -> None:
         self.data, self.metric, self.truth = data, metric, true_values(data, data.test)
-        tuned = model.predict_proba(data.test) if data.classes else model.predict(data.test)
+        self.bootstrap = Bootstrap(data.test, data.group, data.time)
+        with warnings.catch_warnings(action="ignore"):  # odd test rows count in the score
+            tuned = model.predict_proba(data.test) if data.classes else model.predict(data.test)
         guess = _constant(data, metric)
         self.predictions = {
             TUNED: tuned.to_numpy(),
@@ -39,7 +42,7 @@ class Verdict:
             positive = data.task == "binary" and metric in OF_ONE_CLASS
             self.decided[CONSTANT][:] = 1 if positive else guess.argmax()
         self.measures = {
-            name: metrics.scores(self.truth, values, self.decided[name])
+            name: self.bootstrap.scores(self.truth, values, self.decided[name])
             for name, values in self.predictions.items()
         }
         constant = self.measures[CONSTANT]
@@ -53,16 +56,20 @@ class Verdict:
         label, rows = metrics.LABELS[self.metric], f"{len(self.truth):,} untouched test rows"
         if self.data.task == "binary" and self.metric in OF_ONE_CLASS:
             label += f" for the class {self.data.classes[1]!r}"
-        if len(self.truth) < metrics.FEWEST_ROWS:
+        if len(self.truth) < FEWEST_ROWS:
             return [
                 f"There are too few test rows to judge or compare models: {len(self.truth)}, where "
-                f"at least {metrics.FEWEST_ROWS} are needed. The scores say next to nothing."
+                f"at least {FEWEST_ROWS} are needed. The scores say next to nothing."
+            ]
+        if not self.bootstrap.is_possible:
+            return [
+                f"The {rows} are all of one group, which is too few to judge or compare models."
             ]
         if np.isnan(score):
             return [f"The {label} is undefined on the {rows}, whose targets are all alike."]
         return [
-            f"On {rows}, the tuned model's {label} is {figure(score)} "
-            f"(95% interval {figure(low)} to {figure(high)}).",
+            f"On {rows}, the tuned model's {label} is {format_number(score)} "
+            f"(95% interval {format_number(low)} to {format_number(high)}).",
             *self._comparisons(),
             *self._imbalance(),
         ]
@@ -71,9 +78,9 @@ class Verdict:
         ours, sentences = self._errors(TUNED), []
         for name in self.scores.index.drop(TUNED):
             lead = self._errors(name) - ours
-            luck = metrics.Z * np.nanstd(lead[1:])
+            luck = self.bootstrap.quantile * self.bootstrap.deviation(lead)
             rival = "Gradient boosting" if name == BOOSTING else f"A {name}"
-            shown = figure(self.scores.at[name, "score"])
+            shown = format_number(self.scores.at[name, "score"])
             if name == CONSTANT and lead[0] <= luck:
                 sentences.append(
                     f"It is no better than a constant guess ({shown}), allowing for luck: this "
@@ -89,11 +96,8 @@ class Verdict:
 
     def _errors(self, name: str) -> np.ndarray:
         """The error on the test rows, then on resamples of them that are alike for every model."""
-        samples = metrics.Samples(self.truth, self.predictions[name], self.decided[name])
-        first, rows = samples.measure([self.metric])[0], len(self.truth)
-        count = int(np.clip(2e6 // rows, 30, 500))
-        samples.pick(np.random.default_rng(0).integers(rows, size=(count, rows)))
-        scores = np.concatenate([first, samples.measure([self.metric])[0]])
+        samples = self.bootstrap.samples(self.truth, self.predictions[name], self.decided[name])
+        scores = samples.measure(self.metric)
         return scores if self.metric in metrics.LOWER_IS_BETTER else -scores
 
     def _imbalance(self) -> list[str]:
@@ -106,14 +110,10 @@ class Verdict:
             return []
         return [
             f"This accuracy mostly reflects imbalance: {shares.max():.1%} of the test rows are "
-            f"{self.data.classes[shares.argmax()]!r}, and balanced accuracy is {figure(balanced)}. "
-            "If the rarer classes matter, tune with metric='balanced_accuracy' or 'f1'."
+            f"{self.data.classes[shares.argmax()]!r}, and balanced accuracy is "
+            f"{format_number(balanced)}. If the rarer classes matter, tune with "
+            "metric='balanced_accuracy' or 'f1'."
         ]
-
-
-def figure(value: float) -> str:
-    """A score to about three digits."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:#.3g}"
 
 
 def _constant(data: Dataset, metric: str) -> Any:
@@ -134,13 +134,7 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     encoder, targets = Encoder.fit(data, scale=False), true_values(data, data.train)
     if data.classes and len(np.unique(targets)) < 2:
         return {}
-    held = np.zeros(len(targets), bool)
-    if len(targets) > MANY_ROWS:  # boosting's own split would ignore groups, and copy the rows
-        held[data.splitter.hold_out(0.1, seed)[1]] = True
-        held &= np.isin(targets, targets[~held]) | (not data.classes)
-    order, cut = np.argsort(held, kind="stable"), np.sum(~held)
-    inputs, targets = encoder.inputs(data.train)[order].astype(float), targets[order]
-    validation = {"X_val": inputs[cut:], "y_val": targets[cut:]} if held.any() else {}
+    inputs = encoder.inputs(data.train).astype(float)
 
     def predict(fitted: Any) -> np.ndarray:
         checkpoint()
@@ -151,17 +145,19 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
         probabilities[:, fitted.classes_] = fitted.predict_proba(questions)
         return probabilities
 
+    # To stop early, boosting would give up a tenth of the rows, in a split that ignores groups.
+    settings = {"early_stopping": False, "random_state": seed % 2**32}
     if data.classes:
         linear = linear_model.LogisticRegression(max_iter=1000)
-        boosting = ensemble.HistGradientBoostingClassifier(random_state=seed % 2**32)
+        boosting = ensemble.HistGradientBoostingClassifier(**settings)
     else:
         linear = linear_model.Ridge()
-        boosting = ensemble.HistGradientBoostingRegressor(random_state=seed % 2**32)
+        boosting = ensemble.HistGradientBoostingRegressor(**settings)
     # On a small table, threads spend longer waiting for each other than working.
     threads = cores.available() if inputs.size > 2e6 else 1
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        boosted = predict(boosting.fit(inputs[:cut], targets[:cut], **validation))
+        boosted = predict(boosting.fit(inputs, targets))
         # Scaling in parts and in place saves copies of the rows, so the linear model goes last.
         scaler = StandardScaler(copy=False)
         for part in chunks(len(inputs), encoder):

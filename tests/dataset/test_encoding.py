@@ -6,6 +6,7 @@ import pytest
 
 import evo_lib as evo
 from evo_lib.dataset.encoding import Encoder
+from evo_lib.training.stored import restore_encoders, store_encoders
 
 rng = np.random.default_rng(0)
 ROWS = pd.DataFrame(
@@ -22,7 +23,13 @@ ROWS = pd.DataFrame(
 def fit(rows, **options):
     """An encoder of all the rows, as it comes back from a model's file."""
     encoder = Encoder.fit(evo.load(rows, 0, test=rows), **options)
-    return Encoder.from_dict(json.loads(json.dumps(encoder.to_dict(), allow_nan=False)))
+    stored = json.loads(json.dumps(store_encoders([encoder]), allow_nan=False))
+    return restore_encoders(stored | {"version": 2})[0]
+
+
+def read(encoder, source):
+    cells = encoder.schema.find(source, encoder.features, encoder.target)
+    return encoder.schema.apply(cells, encoder.features)
 
 
 def saved(rows, **options):
@@ -72,9 +79,9 @@ def test_a_later_file_follows_the_conventions_of_the_first():
     european = saved(ROWS, sep=";", decimal=",", date_format="%d/%m/%Y")
     encoder = fit(european)
     for later in (b"1.234;B;True;01/02/2023", b"1234,B,True,01/02/2023"):
-        row = encoder.read(later).iloc[0]
+        row = read(encoder, later).iloc[0]
         assert (row["size"], row["Start Day"]) == (1234, pd.Timestamp("2023-02-01"))
-    assert encoder.read(b"1.234,B,True,2023-02-01")["size"].item() == 1.234
+    assert read(encoder, b"1.234,B,True,2023-02-01")["size"].item() == 1.234
 
 
 def test_blanks_and_unseen_categories(encoder):
@@ -87,7 +94,7 @@ def test_blanks_and_unseen_categories(encoder):
 
 def test_the_index_is_kept(encoder):
     rows = ROWS.astype(str).set_axis(["a", "b"] * 30)
-    assert encoder.read(rows).index.equals(rows.index)
+    assert read(encoder, rows).index.equals(rows.index)
 
 
 def test_what_cannot_be_encoded_is_named(encoder):
@@ -167,16 +174,3 @@ def test_the_users_own_units_come_back(unit):
     encoder = fit(rows)
     assert encoder.targets(rows).std() == pytest.approx(1)
     assert encoder.decode(encoder.targets(rows)) == pytest.approx(rows.y.to_numpy(), 1e-6, 0)
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        *({"classes": ["no"]}, {"label_type": "int64"}, {"spread": 0}),
-        *({"columns": []}, {"names": ["y"]}, {"options": {"decimal": "!"}}, {"more": 1}),
-    ],
-    ids=str,
-)
-def test_a_damaged_encoding_is_refused(encoder, damage):
-    with pytest.raises(ValueError, match="encoding is damaged"):
-        Encoder.from_dict(encoder.to_dict() | damage)

@@ -52,7 +52,7 @@ def test_roles():
     expected = dict.fromkeys(ignored, "ignored") | {n: role for n, (_, role) in used.items()}
     assert data.roles == {"x": "number", "kind": "category"} | expected
     assert set(ignored) <= set(data.reasons)
-    assert noted(data, "'heavy' are no usable number")
+    assert noted(data, "'heavy' is no usable number")
 
 
 def test_roles_can_be_corrected():
@@ -200,7 +200,7 @@ def test_too_wide_an_encoding_is_refused(monkeypatch):
         ({"drop": ["x", "kind"]}, "No column is left"),
         ({"drop": "y"}, "target 'y' cannot also be"),
         ({"task": "classification"}, "task must be"),
-        ({"task": "regression"}, "Only 0 rows have a number"),
+        ({"task": "regression"}, "Only 0 rows have a value"),
         ({"task": "binary", "target": "kind"}, "does not suit task='binary'"),
         ({"roles": ["x"]}, "roles must be"),
         ({"roles": {"x": "numbr"}}, "Did you mean 'number'"),
@@ -211,7 +211,7 @@ def test_too_wide_an_encoding_is_refused(monkeypatch):
         ({"test_share": 1}, "test_share must be"),
         ({"name": 3}, "name must be"),
         ({"group": "kind", "time": "x"}, "not by both"),
-        ({"time": "kind"}, "date or number in time='kind'"),
+        ({"time": "kind"}, "'kind' must hold dates or numbers"),
         ({"seperator": ";"}, "Did you mean 'separator'"),
         ({"source": table(5)}, "at least 8 rows"),
         ({"source": pd.DataFrame()}, "at least 8 rows"),
@@ -275,11 +275,10 @@ def test_labels_that_differ_in_case_are_kept_apart_or_named(saved):
 @pytest.mark.parametrize("times", [range(100), pd.date_range("2024", periods=100).astype(str)])
 def test_own_test_rows_that_are_not_later_are_pointed_out(times):
     earlier, later = table(t=times)[:50], table(t=times)[50:]
-    assert noted(evo.load(earlier, "y", test=later, time="t"), "Every split tests on later")
+    assert not noted(evo.load(earlier, "y", test=later, time="t"), "not dated after")
     for test in (earlier, earlier.drop(columns="t")):
-        data = evo.load(later, "y", test=test, time="t")
+        data = evo.load(later, "y", test=test, time="t", drop="t")
         assert noted(data, "50 of your 50 test rows are not dated after")
-        assert not noted(data, "Every split")
 
 
 def test_an_unreadable_time_is_shown_beside_a_form_that_works():
@@ -287,12 +286,11 @@ def test_an_unreadable_time_is_shown_beside_a_form_that_works():
         evo.load(table(t=[f"Q{n % 4 + 1} {1990 + n // 4}" for n in range(100)]), "y", time="t")
 
 
-@pytest.mark.parametrize("repeats", [1, 12_000])
 @pytest.mark.parametrize("header", ["kind,x\n", ""])
-@pytest.mark.parametrize("record", [",", "-,-", "# 2 shop,1", "# 2 shop,", "Total,99", "Total,"])
-def test_every_new_record_is_kept_in_order(record, header, repeats):
+@pytest.mark.parametrize("record", ["-,-", "# 2 shop,1", "Total,99"])
+def test_every_new_record_is_kept_in_order(record, header):
     encoder = Encoder.fit(evo.load(table()[["kind", "x", "y"]], "y"))
-    usual = "a,0.5\nb,0.1\na,0.2\n" * (repeats if record == "," else 1)
+    usual = "a,0.5\nb,0.1\na,0.2\n"
     inputs = encoder.inputs(f"{header}{record}\n{usual}{record}\n".encode())
     assert np.array_equal(inputs[1:-1], encoder.inputs(f"kind,x\n{usual}".encode()))
     assert np.array_equal(inputs[0], inputs[-1])
@@ -304,7 +302,6 @@ def test_new_rows_may_be_dicts_or_a_series():
         assert np.array_equal(encoder.inputs(source), encoder.inputs(rows))
     for source in (rows.iloc[2], rows.iloc[2].to_dict()):
         assert np.array_equal(encoder.inputs(source), encoder.inputs(rows)[2:])
-    assert list(encoder.read(rows.iloc[2]).index) == [2]
 
 
 def test_the_fingerprint_and_the_folds_follow_edits_to_the_rows():

@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evo_lib as evo
-from evo_lib.dataset import long_tables, reading, sources
+from evo_lib.dataset.reading import sources
 
 NAN = np.nan
 CLEAN = pd.DataFrame(
@@ -110,7 +111,7 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ("One of many lines of title\n" * 12 + "x,y\n1,2.5\n3,4.5\n6,1.5", XY),
         ("Sales, north\n\nx,y\n1,2.5\n3,4.5\n6,1.5", XY),
         ("a,b\np q,1\n\na,b\nr,2\nr,5", AB),
-        ("a,b\nNA,1\nlow,\nlow,3", {"a": ["NA", "low", "low"], "b": [1, None, 3]}),
+        ("a,b\nNA,1\n,2\nlow,3", {"a": ["NA", None, "low"], "b": [1, 2, 3]}),
         ("a    b\np q  1\nr    2\nr    5", AB),
         ('a,b\n"p\nq",1\nr,2\n R ,5', AB),
         ('"a" "b"\n"1" "p q" 1\n"2" "r" 2\n"3" "r" 5', {"column 0": [1, 2, 3], **AB}),
@@ -121,7 +122,7 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ("n,2019,2020\np,5,3\nq,2,8", {"n": ["p", "q"], "2019": [5, 2], "2020": [3, 8]}),
         ("n,2024-01-01\np,5\nq,2", {"n": ["p", "q"], "2024-01-01": [5, 2]}),
         ("a,b\np,q\np,r\np,q", {"a": ["p", "p", "p"], "b": ["q", "r", "q"]}),
-        ("p,q\np,r\ns,q", {"column 0": ["p", "p", "s"], "column 1": ["q", "r", "q"]}),
+        ("p,q\n" * 6, {"column 0": ["p"] * 6, "column 1": ["q"] * 6}),
         ("a,b,c\n1,2,3\n4,5\n7,9,8", {"a": [1, 4, 7], "b": [2, 5, 9], "c": [3, None, 8]}),
         ("a,b\nBob,\nEve,2\nAl,5", {"a": ["Bob", "Eve", "Al"], "b": [None, 2, 5]}),
         ("a,b\np;q,1\nr;s,2", {"a": ["p;q", "r;s"], "b": [1, 2]}),
@@ -131,7 +132,6 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ('1,"p; q"\n2,"r; s"', {"column 0": [1, 2], "column 1": ["p; q", "r; s"]}),
         ("555 1234\t1\n555 9876\t0", {"column 0": ["555 1234", "555 9876"], "column 1": [1, 0]}),
         ("a b\np 1,5\nq 2,5", {"a": ["p", "q"], "b": [1.5, 2.5]}),
-        ("A1,p\nA2,q", {"column 0": ["A1", "A2"], "column 1": ["p", "q"]}),
         ("age\n30\n41", {"age": [30, 41]}),
     ],
     ids=itertools.count(),
@@ -149,8 +149,17 @@ def test_a_stray_word_does_not_turn_the_first_row_into_a_header():
     [
         (["$1,200.50", "($40)", "5-", "−2", "1e3"], [1200.5, -40, -5, -2, 1000]),
         (["12%", "0,5 %", "1'000", "1,00,000.5", "１２．５"], [0.12, 0.005, 1000, 100000.5, 12.5]),
-        (["950", "1.200", "12.500"], [950, 1200, 12500]),
-        (["950", "1,200", "12,500"], [950, 1200, 12500]),
+        (["100", "3.125", "25"], [100, 3.125, 25]),
+        (["950", "$1,200"], [950, 1200]),
+        (["950", "1.200", "1.200.000"], [950, 1200, 1200000]),
+        (["mW", "MW", "mW"], ["mW", "MW", "mW"]),
+        (["3.1", "3.10", "beta"], ["3.1", "3.10", "beta"]),
+        (["+", "-"], ["+", "-"]),
+        (["05.00.00", "06.00.00"], ["05.00.00", "06.00.00"]),
+        (["13:45", "1:30 AM", "2 days 00:00:01"], [*pd.to_timedelta([49500, 5400, 172801], "s")]),
+        (["25/03/50", "25/03/04"], [pd.Timestamp("1950-03-25"), pd.Timestamp("2004-03-25")]),
+        (["25/03/24", "25/03/40"], [pd.Timestamp("2024-03-25"), pd.Timestamp("2040-03-25")]),
+        (["2024-03-14 05:30 EST"], [pd.Timestamp("2024-03-14 05:30")]),
         (["0,125", "1,200"], [0.125, 1.2]),
         (["1.125", "2.375"], [1.125, 2.375]),
         (["2020_01", "2020_02"], ["2020_01", "2020_02"]),
@@ -171,7 +180,7 @@ def test_a_stray_word_does_not_turn_the_first_row_into_a_header():
         (["3/14/2024 1:30 PM"], [pd.Timestamp("2024-03-14 13:30")]),
         (
             ["2024-03-14T12:00:00+02:00", "2024-03"],
-            [*pd.to_datetime(["2024-03-14 10:00", "2024-03-01 00:00"])],
+            [*pd.to_datetime(["2024-03-14 12:00+02:00", "2024-03-01 00:00+02:00"])],
         ),
     ],
 )
@@ -210,9 +219,11 @@ def test_every_guess_can_be_overruled():
         (b"", "empty"),
         (b" \n,,\n", "empty"),
         (b"a,b\n", "no rows"),
-        (b'[{"a": 1, "b": 2}]', "neither a text table nor a workbook"),
-        (b"\x1f\x8b\x08\0\0\0", "Unpack it"),
-        (b"PK\x03\x04 torn", "cannot be opened as a workbook"),
+        (b'[{"a": 1, "b": 2}]', "no table of text"),
+        (b"\x1f\x8b\x08\0\0\0", "cannot be opened as an archive"),
+        (b"PK\x03\x04 torn", "cannot be opened as an archive"),
+        (b"\xd0\xcf\x11\xe0 torn", "cannot be opened as a workbook"),
+        (b"a;b\n120;1\n20,100;2", "'20,100' may mark decimals"),
         (b"1," * 10_001, "more than 10,000 columns"),
     ],
     ids=itertools.count(),
@@ -247,12 +258,13 @@ def test_a_workbook_gives_its_largest_sheet_and_names_the_others():
         evo.read_table(workbook(), sheet="sale")
 
 
-def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused():
+@pytest.mark.parametrize("corner", [b"XFD1048576", b"XFD5000"])
+def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(corner):
     far = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(workbook())) as old, zipfile.ZipFile(far, "w") as new:
         for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b'r="G21"', b'r="XFD1048576"'))
-    with pytest.raises(ValueError, match="spans more than"):
+            new.writestr(name, old.read(name).replace(b'r="G21"', b'r="' + corner + b'"'))
+    with pytest.raises(ValueError, match="stray cell far from the table"):
         evo.read_table(far.getvalue())
 
 
@@ -264,42 +276,29 @@ def test_paths_bytes_open_files_and_frames_read_alike(tmp_path):
         pd.testing.assert_frame_equal(evo.read_table(source), CLEAN)
 
 
-@pytest.mark.parametrize("late", ["7", "?", "1,5", "1.234,5", "1.234", "oops", "1_0"])
-@pytest.mark.parametrize("early", ["3", "2,5", ""])
-def test_a_long_table_reads_in_batches_as_it_would_at_once(monkeypatch, early, late):
-    text = "a;b;c\n" + f"{early};x;0,5\n" * 70 + f"{late};y;1,5\n" + f"{early};X;2\n" * 40
-    at_once = read(text)
-    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
-    monkeypatch.setattr(long_tables, "BATCH_CELLS", 1)
-    in_batches = read(text)
-    if at_once["a"].dtype == "str":  # numbers among words may come back in another spelling
-        at_once["a"] = at_once["a"].str.replace(",", ".")
-        in_batches["a"] = in_batches["a"].str.replace(",", ".")
-    pd.testing.assert_frame_equal(in_batches, at_once)
-
-
-def test_a_late_doubtful_number_in_a_long_table_is_not_guessed(monkeypatch):
-    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
+def test_a_late_doubtful_number_in_a_long_table_is_not_guessed():
     with pytest.raises(ValueError, match="may mark decimals or thousands"):
-        read("a;b\n" + "3;4\n" * 400 + "1.200;5")
+        read("a;b\n" + "3;4\n" * 4000 + "1.200;5")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("above", ["", '"A title\n"\n\na,b,c\n'])
 @pytest.mark.parametrize(
-    "late",
-    ["q,NA,1", "q,2", "q,2,3,4", ",,", "# q,1,2", "Total,9,9", '"q,1,2\n"r,1,2', " q ,1e3, 2 ", ""],
+    ("late", "outcome"),
+    [
+        ("q,2", "Too short.*line 3003"),
+        ("q,2,3,4", "Line 3003 has 4 cells"),
+        (",,", "Passed over.*line 1, 3003"),
+        ("# so, far, good", "Passed over.*line 1, 3003"),
+        ("q,oops,2", "'oops' is no usable number"),
+        ('"q,1,2\n"r,1,2', "Line 3003 opens a quote"),
+    ],
 )
-def test_a_late_odd_row_fares_the_same_in_a_long_table(monkeypatch, encoding, above, late):
-    def outcome():
-        try:
-            return cells_of(evo.read_table((above + "p,1.5,3\n" * 400 + late).encode(encoding)))
-        except ValueError as error:
-            return str(error)
-
-    at_once = outcome()
-    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
-    assert outcome() == at_once
+def test_an_odd_row_deep_in_a_long_table_is_named(late, outcome):
+    rows = "".join(f"p,{n}.5,3\n" for n in range(2999))
+    try:
+        said = read(f'A title\na,b,c\n"two\nlines",1,2\n{rows[:-11]}{late}\n{rows}').attrs["notes"]
+    except ValueError as error:
+        said = [str(error)]
+    assert re.search(outcome, " ".join(said))
 
 
 @pytest.mark.parametrize(
@@ -361,21 +360,14 @@ def test_the_questions_of_a_qualtrics_export_are_no_data():
 
 @pytest.mark.parametrize("repeats", [1, 400])
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-def test_single_quotes(monkeypatch, quoting, repeats):
-    monkeypatch.setattr(reading, "FIRST_CELLS", 1)
+def test_single_quotes(quoting, repeats):
     frame = pd.DataFrame({"a": ["p, q", "it's", "r"] * repeats, "b": [1, 2, 5] * repeats})
     assert cells_of(read(frame.to_csv(index=False, quotechar="'", quoting=quoting))) == cells_of(
         frame
     )
 
 
-@pytest.mark.parametrize("cell", [r'"say \"hi\""', r'"5\", wide"', r"p\,q", r"'it\'s'"])
-def test_backslash_escapes_are_refused(cell):
-    with pytest.raises(ValueError, match=r"backslash.*escapechar"):
-        read(f"a,b\n{cell},1\n{cell},2\n{cell},5\n")
-
-
-def test_other_backslashes_and_apostrophes_are_text():
+def test_backslashes_and_apostrophes_are_text():
     for cells in (["C:\\p\\", "D:\\"], ["'90s", "Jones'"]):
         assert column(*cells, separator=",") == cells
     assert column('"C:\\p\\"', '"D:\\"', separator=",") == ["C:\\p\\", "D:\\"]

@@ -66,7 +66,7 @@ def test_damaged_tables(fuzz_rounds):
             ):
                 origin = traceback.extract_tb(refusal.__traceback__)[-1]
                 assert "evo_lib" in origin.filename and origin.line.startswith(
-                    "raise ValueError"
+                    ("raise ValueError", "raise OptionError")
                 ), seed
         finally:
             peak = tracemalloc.get_traced_memory()[1]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +7,12 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from evo_lib.training import metrics
+from evo_lib.training.intervals import Bootstrap
+
+
+def scores(truth, predictions, **related):
+    rows = pd.DataFrame(related, range(len(truth)))
+    return Bootstrap(rows, "group", "time").scores(truth, predictions)
 
 
 def guesses(rng, rows, classes):
@@ -35,7 +42,7 @@ def test_measures_of_classes_equal_scikit_learns(seed, rows, classes):
 
 def test_measures_of_values_equal_scikit_learns():
     pair = np.random.default_rng(0).normal(size=(2, 30))
-    assert metrics.scores(*pair)["score"].to_dict() == pytest.approx(
+    assert scores(*pair)["score"].to_dict() == pytest.approx(
         {
             "rmse": reference.root_mean_squared_error(*pair),
             "mae": reference.mean_absolute_error(*pair),
@@ -50,22 +57,22 @@ def test_class_one_wins_at_one_half():
 
 @pytest.mark.filterwarnings("error")
 def test_undefined_measures_are_zero_or_nan_without_a_warning():
-    found = metrics.scores([0, 0], [[1, 0], [1, 0]])["score"]
+    found = scores([0, 0], [[1, 0], [1, 0]])["score"]
     assert found[["accuracy", "precision", "recall", "f1"]].tolist() == [1, 0, 0, 0]
     assert np.isnan(found["auc"])
-    assert np.isnan(metrics.scores([2.0], [1.0]).loc["r2", "score"])
+    assert np.isnan(scores([2.0], [1.0]).loc["r2", "score"])
 
 
 @pytest.mark.filterwarnings("error")
 def test_huge_values_do_not_overflow():
     pair = np.random.default_rng(0).normal(size=(2, 30))
-    expected = metrics.scores(*pair)["score"] * [1e200, 1e200, 1]
-    np.testing.assert_allclose(metrics.scores(*pair * 1e200)["score"], expected)
+    expected = scores(*pair)["score"] * [1e200, 1e200, 1]
+    np.testing.assert_allclose(scores(*pair * 1e200)["score"], expected)
 
 
 def test_a_perfect_score_on_few_rows_is_not_certain():
     truth = np.arange(20) % 2
-    table = metrics.scores(truth, np.eye(2)[truth])
+    table = scores(truth, np.eye(2)[truth])
     assert (table["low"][:6] < 0.85).all()
     assert table["high"][:6].tolist() == [1] * 6
     expected = binomtest(20, 20).proportion_ci(method="wilson").low
@@ -75,10 +82,8 @@ def test_a_perfect_score_on_few_rows_is_not_certain():
 def test_intervals_cover_the_true_scores():
     rng = np.random.default_rng(0)
     truth, chances = guesses(rng, 20_000, 2)
-    whole = metrics.scores(truth, chances)
-    tables = [
-        metrics.scores(truth[at : at + 100], chances[at : at + 100]) for at in range(0, 8000, 100)
-    ]
+    whole = scores(truth, chances)
+    tables = [scores(truth[at : at + 100], chances[at : at + 100]) for at in range(0, 8000, 100)]
     covered = np.mean([whole["score"].between(t["low"], t["high"]) for t in tables], axis=0)
     assert covered.min() > 0.87
     # Many rows take a shortcut, and its intervals must be narrower by the root of the rows.

@@ -148,7 +148,7 @@ def rewritten(path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=2), "newer format 2.*upgrade"),
+        (lambda header, _: header.update(version=3), "newer format 3.*upgrade"),
         (lambda header, _: header.update(format="evo_lib landscape"), "not an evo_lib model"),
         (lambda header, _: header["networks"].pop(), "belong to no network"),
         (lambda header, _: header["networks"][0]["params"].pop("activation"), "hyperparameters"),

@@ -13,7 +13,7 @@ import evo_lib as evo
 from evo_lib import progress, stopping
 from evo_lib.tuning import plan, verdict
 from evo_lib.tuning import tune as tuning
-from evo_lib.tuning.ensemble import Ensemble, KeepingObjective
+from evo_lib.tuning.ensemble import Ensemble, TuningObjective
 
 RULES = {
     "curved": lambda x, noise: np.where(x[0] * x[1] > 0, "yes", "no"),
@@ -50,7 +50,7 @@ def calls(monkeypatch):
     class Calls(list):
         stop_at = None
 
-    made, call = Calls(), KeepingObjective.__call__
+    made, call = Calls(), TuningObjective.__call__
 
     def counted(self, params):
         if len(made) == made.stop_at:
@@ -59,7 +59,7 @@ def calls(monkeypatch):
         made.append(params)
         return call(self, params)
 
-    monkeypatch.setattr(KeepingObjective, "__call__", counted)
+    monkeypatch.setattr(TuningObjective, "__call__", counted)
     return made
 
 
@@ -236,7 +236,7 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_tables(name):
     result = evo.tune(AWKWARD[name](), 2)
-    known = result.scores if len(result.data.test) >= 10 else result.scores[["score"]]
+    known = result.scores if result.test.bootstrap.is_possible else result.scores[["score"]]
     assert np.isfinite(known).all(axis=None) and len(known) == 4
 
 

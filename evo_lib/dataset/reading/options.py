@@ -7,6 +7,17 @@ from typing import Any
 from evo_lib import checks
 
 
+class OptionError(ValueError):
+    """A `problem` with a table that the keyword `option` can mend."""
+
+    def __init__(self, problem: str, option: str, advice: str) -> None:
+        super().__init__(problem, option, advice)
+        self.problem, self.option, self.advice = problem, option, advice
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.advice}"
+
+
 def listed(name: str, value: Any) -> tuple[Any, ...]:
     """One name or number, or several, as a tuple."""
     values = tuple(value) if hasattr(value, "__iter__") and not isinstance(value, str) else (value,)
@@ -29,32 +40,25 @@ class Options:
     missing: Any = None
     text: Any = ()
     match_case: bool = False
-    # Rows that follow an earlier table have its columns, and by default its conventions.
-    expected: tuple[str, ...] = ()
-    earlier: "Options | None" = None
 
     @classmethod
     def named(cls, **given: Any) -> "Options":
         for name in given:
-            checks.choice("a reading option", name, [field.name for field in fields(cls)[:-2]])
+            checks.choice("a reading option", name, [field.name for field in fields(cls)])
         return cls(**given)
 
     def __post_init__(self) -> None:
         checks.whole("skip", self.skip, 0, 10**9)
         checks.flag("match_case", self.match_case)
+        checks.instance("header", self.header, bool | None, "True or False")
+        checks.instance("dayfirst", self.dayfirst, bool | None, "True or False")
+        checks.choice("decimal", self.decimal, (".", ",", None))
+        checks.instance("sheet", self.sheet, str | int | None, "a sheet's name or position")
         object.__setattr__(self, "text", listed("text", self.text))
         if self.missing is not None:
             object.__setattr__(self, "missing", tuple(map(str, listed("missing", self.missing))))
-        for name in ("header", "dayfirst"):
-            if getattr(self, name) is not None:
-                checks.flag(name, getattr(self, name))
-        if self.decimal is not None:
-            checks.choice("decimal", self.decimal, (".", ","))
-        checks.instance("sheet", self.sheet, str | int | None, "a sheet's name or position")
         checks.instance("separator", self.separator, str | None, "one character")
-        if self.separator not in (None, "  ") and not re.fullmatch(
-            r'[^"\r\n\0]', self.separator or ""
-        ):
+        if self.separator is not None and not re.fullmatch(r'  |[^"\r\n\0]', self.separator):
             allowed = "one character, such as ';', '\\t' or ' ' for any run of spaces"
             raise ValueError(checks.refusal("separator", allowed, self.separator))
         try:

@@ -1,0 +1,147 @@
+"""Cut text into rows of cells."""
+
+import io
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as arrow
+from pyarrow import csv
+
+from evo_lib.dataset.reading.sources import MOST_COLUMNS
+from evo_lib.dataset.reading.spelling import number
+
+# On equal evidence the first wins. One space is any run of spaces, and two are two or more.
+SEPARATORS = ("\t", "|", ";", ",", " ", "  ")
+GAPS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
+QUOTED = re.compile(r'(?<![^\s,;|:])"[^"]*(?:""[^"]*)*"(?![^\s,;|:])')
+SINGLE_QUOTED = re.compile(r"(?:^|(?<=[,;|\t])) ?'(?:[^'\n]|'')*'(?=[,;|\t]|$)", re.M)
+UNCUT = re.compile(r"[\t;|]|,(?! )|(?<=[\d.]) +(?=-?\d)")
+NO_TABLE = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table|%PDF)', re.I)
+SAMPLE = 100_000  # characters, from which the separator is guessed
+
+
+def cut(
+    text: str, separator: str | None, skip: int, earlier: str | None
+) -> tuple[pd.DataFrame, pd.Series, str]:
+    """The cells by line number, how many of them each line has, and the separator."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = "".join(text.removeprefix("\ufeff").split("\n", skip)[skip:]).rstrip("\n")
+    if NO_TABLE.match(text[:1000]):
+        raise ValueError(
+            "The file is no table of text. Read it with pandas and pass the DataFrame."
+        )
+    head = text[: max(SAMPLE, text.find("\n", SAMPLE))]
+    is_single = '"' not in head and "'" in head and "'" not in SINGLE_QUOTED.sub("", head)
+    quote, bare = ("'", SINGLE_QUOTED.sub("x", head)) if is_single else ('"', QUOTED.sub("x", head))
+    lines = [line for line in bare.split("\n") if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")][:300] or lines[:300]
+    if not lines:
+        raise ValueError("The file is empty.")
+    separator = separator or max([*SEPARATORS, earlier or ","], key=lambda one: _merit(lines, one))
+    width = Counter(len(_split(line, separator)) for line in lines).most_common(1)[0][0]
+
+    text, delimiter = _evenly_spaced(text, separator, quote)
+    cells, widths = _parse(text, delimiter, quote, width)
+    line_numbers = np.arange(len(cells)) + skip + 1
+    if quote in text and len(cells) <= text.count("\n"):
+        _refuse_open_quotes(text, delimiter, quote, skip)
+        breaks = sum(np.asarray(arrow.count_substring(c, "\n").fill_null(0)) for c in cells.columns)
+        line_numbers += np.cumsum(breaks) - breaks
+    if " " in text:
+        cells = pa.table([_trimmed(column) for column in cells.columns], cells.column_names)
+    frame = cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(line_numbers)
+    return frame, pd.Series(widths, line_numbers), separator
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return re.split(GAPS.get(separator, re.escape(separator)), line.strip(" "))
+
+
+def _merit(lines: list[str], separator: str) -> tuple[bool, float]:
+    """The right separator cuts the lines into equally many cells, and leaves nothing to be cut."""
+    rows = [_split(line, separator) for line in lines]
+    lower = rows[len(rows) // 2 :] if len(rows) > 10 else rows  # below any titles
+    widths = Counter(len(row) for row in lower if len(row) > 1)
+    if widths.total() <= len(lower) / (2 if separator in GAPS else 4):
+        return False, separator == ","
+    width = widths.most_common(1)[0][0]
+    even = [row for row in rows if len(row) == width]
+    words = [cell[:200].strip() for row in even[-10:] for cell in row[:50]]
+    uncut = sum(len(UNCUT.findall(cell)) for cell in words if np.isnan(number(cell)))
+    evenness = widths[width] / len(lower) + 0.01 * len(even) / len(rows)  # the header breaks a tie
+    bonus = 0.3 if separator == "\t" else 0  # a tab is never part of a sentence or a number
+    return True, evenness + bonus - 0.2 * min(uncut / len(even[-10:]), 10)
+
+
+def _evenly_spaced(text: str, separator: str, quote: str) -> tuple[str, str]:
+    """The text with one plain character between cells, as the parser needs, and that character."""
+    delimiter = {" ": " ", "  ": "\t"}.get(separator, separator if separator.isascii() else "\t")
+    if separator in GAPS or delimiter != separator:
+        return "\n".join(
+            delimiter.join(_split(line, separator)) for line in text.split("\n")
+        ), delimiter
+    if f"{delimiter} {quote}" in text:  # a quote counts only as the first character of its cell
+        text = re.sub(f" *({quote}[^{quote}]*{quote})", r"\1", text)
+    return text, delimiter
+
+
+def _parse(text: str, delimiter: str, quote: str, width: int) -> tuple[pa.Table, np.ndarray]:
+    """All rows, padded to the widest, and each row's own width. Most rows have `width` cells."""
+    others: dict[int, dict[int, str]] = defaultdict(dict)
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        others[row.actual_columns][row.number - 1] = row.text
+        return "skip"
+
+    def parse(text: str, width: int) -> pa.Table:
+        if width > MOST_COLUMNS:
+            raise ValueError(f"A line has more than {MOST_COLUMNS:,} columns.")
+        names, content = [str(place) for place in range(width)], text.encode() + b"\n"
+        return csv.read_csv(
+            io.BytesIO(content),
+            csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=quote,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+
+    usual = parse(text, width)
+    widths = np.full(len(usual) + sum(map(len, others.values())), width)
+    if not others:
+        return usual, widths
+    for other, rows in others.items():
+        widths[list(rows)] = other
+    if len(widths) * widths.max() > 10 * len(text) + 1e6:
+        raise ValueError(f"One line has {widths.max():,} cells, where most have {width:,}.")
+    parts = {other: parse("\n".join(rows.values()), other) for other, rows in [*others.items()]}
+    parts[width] = usual
+    by_width = pa.concat_tables([parts[one] for one in sorted(parts)], promote_options="default")
+    return by_width.take(np.argsort(np.argsort(widths, kind="stable"))), widths
+
+
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    column = arrow.utf8_trim_whitespace(column)
+    return arrow.if_else(arrow.equal(column, ""), None, column)
+
+
+def _refuse_open_quotes(text: str, delimiter: str, quote: str, skip: int) -> None:
+    """A cell may span lines, but not because a stray quote swallowed them."""
+    edge = f"[^{re.escape(delimiter)}\n]"
+    quoted = f"(?<!{edge}){quote}(?:[^{quote}]|{quote}{quote})*+({quote} *(?!{edge}))?"
+    for cell in re.finditer(quoted, text):
+        if not cell[1] and "\n" in cell[0]:
+            line = skip + 1 + text.count("\n", 0, cell.start())
+            raise ValueError(f"Line {line} opens a quote that is not closed.")

@@ -1,0 +1,143 @@
+"""What one column holds, and how its cells are to be read."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evo_lib.dataset.reading import labels, moments, spelling
+from evo_lib.dataset.reading.options import Options
+from evo_lib.dataset.reading.spelling import clean, distinct, each, key
+from evo_lib.text import listing
+
+QUANTITIES = ("number", "date", "duration")
+DTYPE_KINDS = {"i": "number", "u": "number", "f": "number", "M": "date", "m": "duration"}
+MOST_LABELS = 10_000  # a column with more is text, whose spellings are not compared
+# Leading zeros and digits beyond a float's precision mark a code, such as a postcode.
+CODE = re.compile(r"0\d{3,}|\d{16,}")
+NINES = re.compile(r"-?99+(\.9+)?")
+
+
+@dataclass(frozen=True)
+class Field:
+    """How to read one column. Reading what has been read changes nothing."""
+
+    name: str
+    kind: str  # one of QUANTITIES, "label", or "text", which stays as it is written
+    missing: tuple[str, ...] = ()  # words and codes, besides those that are never a quantity
+    labels: tuple[Any, ...] = ()
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    years_ahead: int = 0  # how far into the future a year of two digits may lie
+    zone: str | None = None
+
+    def read(self, column: pd.Series) -> pd.Series:
+        """The column's values, with a blank for each cell that is none."""
+        if self.kind == "text":
+            if isinstance(column.dtype, pd.ArrowDtype):
+                column = spelling.as_text(column).to_pandas().set_axis(column.index)
+            return column.mask(column.isin([*self.missing, *map(str.upper, self.missing)]))
+        if self.kind == "label":
+            found = labels.positions(column, self.labels, self.missing, self.decimal or ".")
+            values = pd.Series(self.labels or [np.nan]).reindex(found).set_axis(column.index)
+            if (is_unseen := found == labels.UNSEEN).any():
+                values = values.astype(object).mask(is_unseen, each(column, clean, object))
+            return values
+        values = self._parse(column, self.decimal or ".").set_axis(column.index)
+        if self.missing:
+            return values.mask(values.isin(self._parse(pd.Series(self.missing), ".")))
+        return values
+
+    def _parse(self, column: pd.Series, decimal: str) -> pd.Series:
+        if self.kind == "date":
+            return moments.dates(column, self.dayfirst, self.years_ahead, self.zone)
+        if self.kind == "duration":
+            return moments.durations(column)
+        values = spelling.numbers(column, decimal)
+        if column.dtype.kind != "f" and is_whole(values):
+            return pd.Series(values.astype(np.int64))
+        return pd.Series(np.where(np.isinf(values), np.nan, values), copy=False)
+
+    def strays(self, column: pd.Series, values: pd.Series) -> pd.Series:
+        """The cells that `read` made blank, though they are no known way to say missing."""
+        if self.kind not in QUANTITIES or not values.hasnans:
+            return column.iloc[:0]
+        lost = column[values.isna().to_numpy() & column.notna().to_numpy()]
+        missing = spelling.MISSING.union(self.missing)
+        return lost[each(lost, lambda cell: key(cell) not in missing)]
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return bool(np.all(values == np.trunc(values)) and np.all(np.abs(values) < 2**53))
+
+
+def kind_of(cell: Any) -> str:
+    """One of QUANTITIES, "blank" or "label"."""
+    if not isinstance(cell, bool) and not math.isnan(spelling.number(cell)):
+        return "number"
+    if key(cell) in spelling.MISSING:
+        return "blank"
+    if moments.is_date(cell):
+        return "date"
+    return "label" if math.isnan(moments.seconds(cell)) else "duration"
+
+
+def guess_kind(column: pd.Series, missing: tuple[str, ...]) -> str:
+    """A quantity if all cells are such, or four in five with over ten values. Otherwise labels."""
+    if column.dtype.kind in DTYPE_KINDS or column.dtype == "category":
+        return DTYPE_KINDS.get(column.dtype.kind, "label")
+    known = np.flatnonzero(column.notna())
+    drawn = np.random.default_rng(0).choice(known, min(len(known), 200), replace=False)
+    codes, cells = distinct(column.iloc[drawn])
+    kinds = ["blank" if missing and key(cell) in missing else kind_of(cell) for cell in cells]
+    counts = Counter(kinds[code] for code in codes if kinds[code] != "blank")
+    kind = max(counts, key=counts.__getitem__, default="label")
+    if kind == "number" and any(isinstance(cell, str) and CODE.fullmatch(cell) for cell in cells):
+        return "label"
+    is_mostly = kinds.count(kind) > 10 and counts[kind] >= 0.8 * counts.total()
+    return kind if is_mostly or len(counts) == 1 else "label"
+
+
+def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[Field, list[str]]:
+    """A column's field, but for what depends on the whole table, and a note on merged labels."""
+    name, stated = str(column.name), tuple(map(key, options.missing or ()))
+    if kind == "text":
+        return Field(name, kind), []
+    field = Field(name, kind or guess_kind(column, stated), stated)
+    if field.kind == "date":
+        return replace(
+            field, zone=moments.zone(column), years_ahead=moments.years_ahead(column)
+        ), []
+    if field.kind != "label":
+        return field, []
+    missing = labels.missing_among(column) if options.missing is None else {"", *stated}
+    if kind is None and len(distinct(column.iloc[: 3 * MOST_LABELS])[1]) > MOST_LABELS:
+        return Field(name, "text", tuple(sorted(missing))), []
+    found = labels.learn(column, missing, options.match_case)
+    if options.missing is None:  # a word such as "unknown" is missing, unless it is a label
+        missing = spelling.MISSING - {key(label) for label in found}
+    field = replace(field, missing=tuple(sorted(missing)))
+    if {key(label) for label in found} <= {"true", "false"}:
+        return replace(field, labels=tuple({key(label) == "true" for label in found})), []
+    merged = [f"{other!r} as {label!r}" for label, others in found.items() for other in others]
+    note = f"In {name!r}, read {listing(merged)}. To keep them apart, pass match_case=True."
+    tidy = tuple(clean(label) if isinstance(label, str) else label for label in found)
+    return replace(field, labels=tidy), [note] if merged else []
+
+
+def missing_codes(values: pd.Series) -> list[str]:
+    """The lowest and highest value, if they are codes such as -999: repeated, and far out."""
+    known, codes = values.dropna().to_numpy(float), []
+    for end in {float(known.min()), float(known.max())} if len(known) else ():
+        is_nines = bool(NINES.fullmatch(clean(end)))
+        if (is_nines or (end <= -9 and end % 1 == 0)) and np.count_nonzero(known == end) > 1:
+            others = known[np.abs(known) != abs(end)]
+            if len(others) and (span := np.ptp(others)):
+                is_only_negative = is_nines and end < 0 <= others.min()
+                if is_only_negative or np.abs(others - end).min() > 5 * span:
+                    codes.append(clean(end))
+    return codes
