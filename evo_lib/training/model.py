@@ -156,7 +156,9 @@ class Model:
             raise ValueError(f"There is nothing to score: no row has a value for {self.target!r}.")
         predictions = self._predictions(self._read(cells))[known]
         decided = metrics.decide(predictions, self.class_weights) if self.classes else None
-        related = {*encoder.schema.fields} & {*cells.frame} & {encoder.group or '', encoder.time or ''}
+        related = (
+            {*encoder.schema.fields} & {*cells.frame} & {encoder.group or "", encoder.time or ""}
+        )
         bootstrap = Bootstrap(
             encoder.schema.apply(cells, [*related], [])[known], encoder.group, encoder.time
         )

@@ -94,4 +94,4 @@ def _from_format_1(stored: dict[str, Any]) -> tuple[dict[str, Any], Schema]:
             fields[name] = replace(field, years_ahead=max(2068 - date.today().year, 0))
     is_numbered = all(name == f"column {place}" for place, name in enumerate(fields))
     options = Options(old["separator"], not is_numbered, encoding=old["encoding"])
-    return stored, Schema(fields, options)
+    return stored | {"schema": 0}, Schema(fields, options)
