@@ -1,4 +1,5 @@
 """The whole idea of evolutionary search. Read space, trial, operators, strategy and loop, in order.
 
+Of `Space`, you need only `decode` and `sample` at first.
 Then read `strategies/genetic.py`, which puts the operators together.
 """

@@ -1,11 +1,16 @@
 """The loop of evolution: breed children, evaluate them, and choose who survives.
 
-evolution = Evolution(space, strategy, seed)
-for _ in range(generations):
-    children = evolution.breed()
-    for child in children:
-        child.finish(objective(child.params))
-    evolution.advance(children)
+Use it like this:
+
+    evolution = Evolution(space, strategy, seed)
+    for _ in range(generations):
+        children = evolution.breed()
+        for child in children:
+            child.finish(objective(child.params))
+        evolution.advance(children)
+
+This loop trusts its strategy, and never stops by itself. `evo.Search` runs the same loop, but also
+explains a strategy's mistakes, and stops at a limit or when the population has converged.
 """
 
 from collections.abc import Iterator
@@ -20,8 +25,6 @@ from evo_lib.evolution.trial import Child, Trial
 MOST_REFUSED = 12  # repeats in a row before a random genome fills in
 MOST_CANDIDATES = 200  # the same, counting also the children that break a constraint
 MOST_DRAWS = 100_000  # random genomes that are all old, before the space counts as used up
-PATIENCE = 20  # generations with no new setting, before a population of equals has converged
-LONGEST_PATIENCE = 500  # the same for a population whose members differ
 
 
 class Evolution(State):
@@ -33,10 +36,10 @@ class Evolution(State):
         self.seed = seed
         self.trials_bred = 0
         self.repeats: dict[int, list[Trial]] = {}  # the repeats that each generation kept
-        self._generators: dict[int, Generator] = {}
+        self._generators: dict[int, Generator] = {}  # of the generations that are under way
 
     def breed(self) -> list[Trial]:
-        """Make the next generation, and return those of its children that need evaluating."""
+        """Turn the strategy's next children into trials, and return those that need evaluating."""
         # Each generation has its own random numbers, so a search can go on from any of them.
         rng = self._generators[self.generation] = default_rng([self.seed, self.generation])
         candidates, count = self.candidates(rng)
@@ -60,9 +63,12 @@ class Evolution(State):
 
     def advance(self, children: list[Trial]) -> None:
         """Take the evaluated children, and let the strategy choose the next population."""
+        if not all(child.metrics for child in children):
+            raise ValueError("Call child.finish(error) for each child, before advance.")
+        children = sorted(children, key=lambda child: child.number)
+        self.history += children
         generation = len(self.populations)
         rng = self._generators.pop(generation)
-        self.history += children
         repeats = self.repeats.get(generation, [])
         for repeat in repeats:
             repeat.take_result(self.history[repeat.number])
@@ -76,6 +82,8 @@ class Evolution(State):
 
     def candidates(self, rng: Generator) -> tuple[Iterator[Child], int]:
         """The children that the strategy proposes, and how many of them the generation needs."""
+        if self.generation > len(self.populations):
+            raise ValueError("Call advance(children) before you breed the next generation.")
         if self.generation == 0:
             return self.strategy.start(self, rng), self.strategy.population_size
         return self.strategy.breed(self, rng), self.strategy.brood_size
@@ -83,7 +91,11 @@ class Evolution(State):
     def _accept(
         self, candidates: Iterator[Child], rng: Generator
     ) -> tuple[Child | None, tuple[Genome, ...]]:
-        """The first candidate that may join the generation, and the repeats refused before it."""
+        """The first candidate that may join the generation, and the repeats refused before it.
+
+        A repeat is a child whose setting was tried before. The strategy says whether to keep it.
+        If too many are refused, a random genome fills in, so that the search always moves on.
+        """
         keeps_repeats = self.strategy.repeats == "keep" and self.generation > 0
         may_repeat = keeps_repeats or self.strategy.continues
         if len(self.seen) >= self.space.size and not may_repeat:
@@ -106,11 +118,3 @@ class Evolution(State):
             if self.is_new(genome):
                 return Child(genome, origin="fill-in")
         return None
-
-
-def has_converged(population: list[Trial], idle_generations: int) -> bool:
-    """Whether a population that has bred only repeats for so many generations should stop."""
-    if idle_generations < PATIENCE:
-        return False
-    all_equal = len({member.number for member in population}) == 1
-    return all_equal or idle_generations >= LONGEST_PATIENCE

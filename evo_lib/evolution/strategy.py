@@ -1,7 +1,7 @@
 """What a strategy is, and what it can see of the search."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
 from typing import Any
 
 from numpy.random import Generator
@@ -23,7 +23,7 @@ class State:
     populations: list[list[Trial]] = field(default_factory=list)  # one for each generation
     seen: dict[Hashable, int] = field(default_factory=dict)  # each setting bred, and its trial
     pending: list[Genome] = field(default_factory=list)  # bred, but with no result yet: see `lag`
-    scratch: dict[Any, Any] = field(default_factory=dict)  # for what could be worked out again
+    scratch: dict[Any, Any] = field(default_factory=dict)  # a cache, which may be lost at any time
 
     @property
     def population(self) -> list[Trial]:
@@ -44,8 +44,19 @@ class State:
 class Strategy:
     """The base of every strategy. Write `breed`, and `survive` unless the best should survive.
 
+        @dataclass(frozen=True)
+        class Nudge(Strategy):
+            population_size: int = 1
+            rate: float = 0.2
+
+            def breed(self, search, rng):
+                while True:
+                    best = search.population[0]
+                    yield Child(operators.redraw(best.genome, search.space, self.rate, rng))
+
     A strategy is only settings. It remembers nothing, and takes all its randomness from `rng`, so
-    a search that was interrupted can go on as if nothing had happened.
+    an interrupted search can go on. Work out anything that changes, such as a temperature, from
+    `search.generation` in `breed`, or from `children[0].generation` in `survive`.
 
     population_size: how many trials the search starts from, and then keeps.
     children: how many it breeds in each generation. None means a whole population.
@@ -65,6 +76,13 @@ class Strategy:
     continues = False
 
     def __post_init__(self) -> None:
+        for setting in fields(self):
+            written = getattr(type(self), setting.name, MISSING)
+            if written is not setting.default and written != getattr(self, setting.name):
+                raise TypeError(
+                    f"{type(self).__name__} sets {setting.name} in a way that Python ignores. Put "
+                    f"@dataclass(frozen=True) above the class, and give {setting.name} a type."
+                )
         checks.whole("population_size", self.population_size, 1, LARGEST_POPULATION)
         checks.whole("lag", self.lag, 0, LARGEST_POPULATION)
         checks.choice("repeats", self.repeats, ("refuse", "keep"))
@@ -73,7 +91,7 @@ class Strategy:
 
     @property
     def brood_size(self) -> int:
-        """The number of children in each generation."""
+        """How many children each generation has."""
         return self.children or self.population_size
 
     def start(self, search: State, rng: Generator) -> Iterator[Child]:

@@ -45,7 +45,7 @@ class Trial:
     curve: tuple[float, ...] = ()  # the errors that the objective yielded
     stopped: bool = False  # it was stopped early, so its error is a forecast
     message: str = field(default="", compare=False)  # why it failed
-    seed: int = 0
+    seed: int = field(default=0, compare=False)
     folder: Path | None = field(default=None, compare=False)
     seconds: float = field(default=0.0, compare=False)
     started: float = field(default=0.0, compare=False)  # in seconds for which the search had run

@@ -10,7 +10,6 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from evo_lib import checks
-from evo_lib.evolution.loop import has_converged
 from evo_lib.evolution.space import Space
 from evo_lib.evolution.strategy import Strategy
 from evo_lib.evolution.trial import Trial
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
 NUMBER, GENERATION = attrgetter("number"), attrgetter("generation")
 USED_UP = "the space is used up"
 CONVERGED = "the population has converged, and breeds only settings that were tried before"
+PATIENCE = 10  # generations with no new setting and only one genome, which means convergence
+LONGEST_PATIENCE = 200  # generations with no new setting, after which members may even differ
 
 
 class History:
@@ -90,9 +91,9 @@ class History:
     @property
     def converged(self) -> bool:
         """Whether generation after generation has brought only repeats."""
-        if not self.populations:
-            return False
-        return has_converged(self.population, self.generation - 1 - self.history[-1].generation)
+        return bool(self.history) and has_converged(
+            self.populations, self.generation, self.history[-1]
+        )
 
     @property
     def lowest_error(self) -> float:
@@ -207,3 +208,13 @@ class History:
     def _repr_html_(self) -> str:
         lines = "<br>".join(map(escape, self._summary()))
         return as_written(f'<pre style="white-space: pre-wrap; font-family: inherit">{lines}</pre>')
+
+
+def has_converged(populations: list[list[Trial]], generations: int, latest: Trial) -> bool:
+    """Whether the first so many generations end in a long run without any new trial."""
+    idle = generations - 1 - latest.generation
+    if idle < PATIENCE:
+        return False
+    recent = populations[generations - PATIENCE : generations]
+    members = {member.number for population in recent for member in population}
+    return len(members) == 1 or idle >= LONGEST_PATIENCE

@@ -5,11 +5,10 @@ import time
 from dataclasses import dataclass
 
 from evo_lib import checks
-from evo_lib.evolution.loop import has_converged
 from evo_lib.evolution.trial import Trial
 from evo_lib.rounding import reaches
 from evo_lib.running.broods import Broods
-from evo_lib.running.history import CONVERGED, USED_UP, History
+from evo_lib.running.history import CONVERGED, USED_UP, History, has_converged
 
 
 @dataclass
@@ -73,8 +72,7 @@ class Limits:
             since = trials - 1 - self._improved_at
             if self.stall is not None and since >= self.stall:
                 return f"it stalled, with no improvement in {since:,} trials"
-            idle = generations - 1 - broods.history[trials - 1].generation
-            if has_converged(broods.populations[generations - 1], idle):
+            if has_converged(broods.populations, generations, broods.history[trials - 1]):
                 return CONVERGED
         return self.against_starting(broods.trials_bred, broods.generation)
 

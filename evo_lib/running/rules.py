@@ -117,10 +117,8 @@ def _checked_operator(kind: str, function: Callable[..., Any], space: Space) -> 
 
 def _children(propose: Callable[..., Any], search: State, rng: Generator) -> Iterator[Child]:
     """What a strategy yields, which may be bare genomes, as checked children."""
-    candidates, space = propose(search, rng), search.space
-    if not isinstance(candidates, Iterator):
-        raise _broken(propose, "it yields children without end, rather than returning", candidates)
-    for candidate in candidates:
+    space = search.space
+    for candidate in _without_end(propose, search, rng):
         child = candidate if isinstance(candidate, Child) else Child(candidate)
         finished = range(len(search.history))
         if not all(isinstance(parent, int) and parent in finished for parent in child.parents):
@@ -130,6 +128,18 @@ def _children(propose: Callable[..., Any], search: State, rng: Generator) -> Ite
             parents=tuple(child.parents),
             crossed=genome(propose, child.crossed, space) if len(child.crossed) else (),
         )
+
+
+def _without_end(propose: Callable[..., Any], search: State, rng: Generator) -> Iterator[Any]:
+    """A method that runs out of children, for lack of `while True`, is called again."""
+    gave_any = True
+    while gave_any:
+        candidates, gave_any = propose(search, rng), False
+        if not isinstance(candidates, Iterator):
+            raise _broken(propose, "it yields children, rather than returning", candidates)
+        for candidate in candidates:
+            gave_any = True
+            yield candidate
 
 
 def _members(code: Any, found: Any, trials: Sequence[Trial]) -> list[Trial]:

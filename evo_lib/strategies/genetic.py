@@ -48,8 +48,9 @@ class Genetic(Strategy):
     `mutation_rate` is each gene's chance to mutate: a number, a function of the generation such as
     `operators.decay(0.5, 0.1, half_life=20)`, or None for one divided by the number of genes.
 
-    `repeats` is for a child whose setting was tried before. With "refuse" it is mutated again until
-    it is new. With "keep" it joins its generation with the known error, and costs no trial.
+    `repeats` is for a child whose setting was tried before. With "refuse" it is mutated again, and
+    after 12 tries a random genome fills in. With "keep" it joins its generation with the error
+    that is already known, and costs no trial.
     """
 
     mutation_rate: Rate = None
@@ -78,7 +79,7 @@ class Genetic(Strategy):
                 crossed = cross(first.genome, second.genome, rng)
                 genome = mutate(crossed, search.space, rate, rng)
 
-                # The rest of the child is a record, for the microscope and the family tree.
+                # The rest of the child is a record of how it was made, for plots to show.
                 parents: tuple[int, ...] = (first.number, second.number)
                 if cross is operators.no_crossover:
                     parents = (first.number,)
@@ -124,7 +125,7 @@ class Generational(Genetic):
 
     With `survival="comma"` the children replace their parents, except for the `elites` best.
     With `survival="plus"` the best of parents and children together survive.
-    Repeats are kept, so the population can converge on one genome. That ends the search.
+    Repeats are kept, so the population can converge on one genome. `Search` then stops.
     """
 
     population_size: int = 20

@@ -54,6 +54,7 @@ BAD = {
     "journal": [3, ""],
     "start": [3, [{"x": 1}], [{"x": 99, "y": 1, "colour": "red"}]],
     "check_objective": ["no"],
+    "stop_early": ["no"],
 }
 BAD_LIMITS = {
     "budget": [0, -1, 2.5, "9", math.inf],
@@ -64,6 +65,8 @@ BAD_LIMITS = {
     "workers": [0, -2, 1.5, "2", 10**6, None],
     "progress": ["no"],
     "callback": [3],
+    "catch": [True, "MemoryError", [KeyboardInterrupt]],
+    "timeout": [0, "1"],
 }
 
 

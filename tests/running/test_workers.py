@@ -1,27 +1,13 @@
-import multiprocessing
 import os
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client
 
 import evo_lib as evo
 from evo_lib import cores
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    settings = {"host": "127.0.0.1", "dashboard_address": None}
-    with Client(n_workers=2, threads_per_worker=1, set_as_default=False, **settings) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def spawned():
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
-        yield executor
 
 
 def test_workers_change_nothing_but_speed(kind, space, bowl, cluster, spawned):
@@ -96,6 +82,19 @@ def test_a_cluster_retries_the_trial_of_a_dead_worker(space, bowl, cluster, tmp_
     search = evo.Search(space, objective, evo.Generational(6))
     assert search.run(12, workers=cluster).history == whole
     assert (tmp_path / "died").exists()
+
+
+def test_a_trial_that_kills_every_worker_of_a_cluster_is_named():
+    def objective(params):
+        return os._exit(1) if params["x"] == 1 else 1
+
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
+    settings |= {"threads_per_worker": 1, "scheduler_kwargs": {"allowed_failures": 0}}
+    search = evo.Search({"x": range(3)}, objective, evo.RandomSearch())
+    with Client(n_workers=1, **settings) as client:
+        with pytest.raises(RuntimeError, match=r"died.*'x': 1"):
+            search.run(3, workers=client)
+        assert "1 failed" in search.run(3, workers=client, catch=Exception).status
 
 
 def test_an_error_in_a_worker_names_the_params_and_keeps_the_trial_beside_it(space):
