@@ -3,7 +3,8 @@
     python -m benchmarks.overhead
 
 DEAP and PyGAD run their usual generational algorithm with the same operators and rates as ours.
-They evaluate a repeated genome again, and keep no history; we refuse repeats and keep everything.
+They evaluate a repeated genome again, and keep no history; we evaluate none twice, and keep all.
+The cost is per child, so a repeat that `Generational` keeps counts too, as it does for them.
 """
 
 import random
@@ -24,7 +25,8 @@ creator.create("Individual", list, fitness=creator.Fitness)
 
 def ours(strategy, budget):
     search = evo.Search(TOY.space, TOY, strategy).run(budget, progress=False)
-    return [trial.genome for trial in search.history]
+    repeats = [repeat for kept in search.repeats.values() for repeat in kept]
+    return [trial.genome for trial in search.history + repeats]
 
 
 def with_deap(budget):

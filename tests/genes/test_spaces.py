@@ -100,7 +100,8 @@ def test_settings_that_differ_only_in_absent_genes_are_trained_once(kind):
         depth=evo.Range(1, 3, whole=True),
     )
     calls = []
-    search = evo.Search(space, lambda p: calls.append(p) or len(p), kind(population_size=6)).run(99)
+    settings = {"repeats": "refuse"} if kind is evo.Generational else {}  # or it may converge
+    search = evo.Search(space, lambda p: calls.append(p) or len(p), kind(6, **settings)).run(99)
     assert len({repr(params) for params in calls}) == len(calls) == space.size == 14
     assert "used up" in search.status
     for params in calls:
