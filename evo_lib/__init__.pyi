@@ -38,6 +38,7 @@ from .strategies.genetic import Regularized as Regularized
 from .strategies.genetic import SteadyState as SteadyState
 from .strategies.guided import Guided as Guided
 from .strategies.pareto import NSGA2 as NSGA2
+from .strategies.population_based import PopulationBased as PopulationBased
 from .training.model import Model as Model
 from .training.model import load_model as load_model
 from .training.objectives import ClassicObjective as ClassicObjective

@@ -39,8 +39,9 @@ def write_atomically(path: PathLike, content: bytes) -> Path:
     try:
         with draft.open("wb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if path.exists():  # waiting for the disk is slow, and needed only to protect that one
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -13,6 +13,7 @@ import torch
 
 import evo_lib as evo
 from evo_lib import cores
+from evo_lib.running.objective import Traits
 from evo_lib.stopping import Stopped, stop_when
 from evo_lib.training import metrics
 from evo_lib.training.threads import take_turns
@@ -339,3 +340,17 @@ def test_edited_rows_are_encoded_again(kind):
     assert len(set(map(str, results))) == 4
     data.test["age"] = 18
     check()
+
+
+def test_no_shortcut_skips_the_call_of_a_subclass(tables):
+    class Doubled(evo.NetworkObjective):
+        def __call__(self, params):
+            return 2 * super().__call__(params)["error"]
+
+    traits = Traits.of(Doubled(tables["binary"]))
+    assert traits.along_epochs is traits.by_epoch is traits.go_on is None
+    assert (
+        traits.reseeded(1)(QUICK)
+        == 2 * evo.NetworkObjective(tables["binary"]).reseeded(1)(QUICK)["error"]
+    )
+    assert Traits.of(evo.Playground()).by_epoch

@@ -4,6 +4,7 @@ from evo_lib.display.plots.contests import comparison, distributions, ranks, suc
 from evo_lib.display.plots.course import convergence, diversity, family_tree
 from evo_lib.display.plots.genes import importance, pareto, population
 from evo_lib.display.plots.terrain import landscape_slice
+from evo_lib.display.plots.training import learning_curves, schedule
 
 __all__ = [
     "comparison",
@@ -13,9 +14,11 @@ __all__ = [
     "family_tree",
     "importance",
     "landscape_slice",
+    "learning_curves",
     "pareto",
     "population",
     "ranks",
+    "schedule",
     "success",
     "sweep",
 ]
