@@ -213,8 +213,8 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None, title: str = "") -> N
     spacing: Look = {"handletextpad": 0.5, "columnspacing": 0.8, "labelspacing": 0.3}
     spacing |= {"handlelength": handle, "borderaxespad": 0.4}
     box = ax.legend(handles, labels, fontsize=points, labelcolor=ink(ax), **place, **spacing)
-    box.set_title(title, {"size": SMALL - 1})
-    box.get_title().set_color(ink(ax))
+    box.set_title(title)
+    box.get_title().set(color=ink(ax), size=SMALL - 1)
     box.get_frame().set(alpha=None, facecolor=(GREY, 0.08), edgecolor=(GREY, 0.3))
     if not rows:
         return
