@@ -3,14 +3,15 @@
 python -m benchmarks.experiments
 """
 
+import itertools
 import time
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import evo_lib as evo
+from evo_lib.experiments.significance import holm, rank_sum, signed_rank
 
 SPACE = evo.CLASSIC_SPACE
 PLAIN = [evo.RandomSearch(), evo.HillClimb(), evo.SteadyState(), evo.Generational()]
@@ -64,14 +65,14 @@ def two_workers(landscape):
 def false_alarms(landscape, repeats=2000):
     """Copies of one strategy, each on 30 other seeds, drawn again and again from a large pool."""
     pool = evo.compare(SPACE, landscape, [evo.SteadyState()], 3000, budget=22, progress=False)
-    rng, [runs], rates = np.random.default_rng(0), pool.curves.values(), {}
-    for copies in 2, 4:
+    rng, [finals], rates = np.random.default_rng(0), pool.finals.values(), {}
+    for copies, test in itertools.product((2, 4), (signed_rank, rank_sum)):
         claims = 0
         for _ in range(repeats):
-            groups = runs[rng.choice(len(runs), (copies, 30), replace=False)]
-            curves = {str(copy): group for copy, group in enumerate(groups)}
-            claims += any(replace(pool, curves=curves).tests().p_corrected <= 0.05)
-        rates[f"{copies} copies, {repeats:,} comparisons"] = claims / repeats
+            groups = rng.choice(finals, (copies, 30), replace=False)
+            p_values = [test(*pair)[1] for pair in itertools.combinations(groups, 2)]
+            claims += holm(p_values, len(p_values)).min() <= 0.05
+        rates[f"{test.__name__}, {copies} copies, {repeats:,} comparisons"] = claims / repeats
     return pd.DataFrame({"claims a difference at the 5% level": rates})
 
 

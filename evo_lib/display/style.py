@@ -178,8 +178,9 @@ def log_if_wide(ax: Axes, side: str, values: np.ndarray, optimum: float | None =
         values = np.append(values, optimum)
     if values.size and 0 < values.min() < values.max() / factor:
         getattr(ax, f"set_{side}scale")("log")
-        axis, is_vast = getattr(ax, f"{side}axis"), values.max() > 100 * values.min()
-        axis.set_major_locator(LogLocator(subs=(1,) if is_vast else (1, 2, 3, 5), numticks=8))
+        axis, span = getattr(ax, f"{side}axis"), values.max() / values.min()
+        steps = (1,) if span > 300 else (1, 3) if span > 20 else (1, 2, 3, 5)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=8))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
 
@@ -219,9 +220,16 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None, title: str = "") -> N
     if not rows:
         return
     strip = min(0.6, (1.35 * (rows + bool(title)) + 1) * points / height)
+    top = ax.dataLim.y1
+    if title:  # falling lines leave the corner free, so only what lies under the legend counts
+        ax.autoscale_view()
+        left = ax.transData.inverted().transform(box.get_window_extent().p0)[0]
+        lines = [line.get_xydata() for line in handles if line.get_transform() is ax.transData]
+        under = np.concatenate([ends[ends[:, 0] >= left, 1] for ends in lines])
+        top = np.fmax.reduce(under, initial=ax.dataLim.y0)
     # Stretching the data's limits, not the view's, leaves shared axes and later lines in view.
     scale = ax.yaxis.get_transform()
-    bottom, top = scale.transform(np.array([ax.get_ylim()[0], ax.dataLim.y1]))
+    bottom, top = scale.transform(np.array([ax.get_ylim()[0], top]))
     ceiling = scale.inverted().transform(np.array([bottom + (top - bottom) / (1 - strip)]))[0]
     ax.update_datalim([(0, ceiling)], updatex=False)
     ax.autoscale_view()
@@ -266,7 +274,8 @@ def write_names(ax: Axes, points: dict[str, Any], **look: Any) -> None:
         if np.isfinite(place).all() and all((abs(place - other) > room).any() for other in taken):
             taken.append(place)
             options = {"color": ink(ax), "size": SMALL - 1, "textcoords": "offset points"} | look
-            ax.annotate(name, point, (4, 4), **options)
+            at_the_edge = place[0] + room[0] > ax.bbox.x1 * 72 / ax.figure.dpi - 4
+            ax.annotate(name, point, (-4 - room[0] if at_the_edge else 4, 4), **options)
 
 
 def notice(ax: Axes, text: str) -> Axes:

@@ -184,7 +184,7 @@ def _search(
         journal = folder / f"{words}-{zlib.crc32(name.encode()):08x}" / f"seed-{seed}.jsonl"
     search = begin(named[name], seed, journal=journal).run(**limits, progress=False)
     # Only the record is kept. The objective and its data need not travel back from a worker.
-    record = search.until(search.generation + search.strategy.lag)
+    record = search.until(max(search.generation, search.history[-1].generation))
     record.identity, record.stop_reason = search.identity, search.stop_reason
     record.objective, record.traits = None, Traits()
     return record

@@ -17,7 +17,8 @@ MOST_TRIALS = 10_000_000  # in all, since each one is kept
 # What a run can spend: the unit's name, and where it is learnt from.
 UNITS = {"trial": "trials", "epoch": "epochs trained", "time": "seconds"}
 SOURCES = {
-    "epoch": 'A trial has them from a metric "epochs", its learning curve, or a gene "epochs".',
+    "epoch": 'A trial has them from a metric "epochs", its learning curve (for a built-in '
+    'objective, pass curves=True), or a gene "epochs".',
     "time": "Searches, their journals and Optuna studies record them.",
 }
 

@@ -220,7 +220,7 @@ def test_a_large_population_still_shows_values():
 def test_the_map_of_a_toy_on_ranges_has_its_optimum_in_the_middle():
     toy = evo.toys.Sphere()
     ax = drawn(plots.landscape_slice, evo.Search(toy.space, toy, evo.RandomSearch()).run(5))
-    assert line(ax, "true optimum")[0] == pytest.approx([59.5, 59.5])
+    assert line(ax, "true optimum")[0] == pytest.approx(np.array(toy.space.sizes) / 2)
     assert ax.images[0].get_array()[60, 60] < 0.01
 
 

@@ -1,14 +1,15 @@
 """If the comparisons with live training fail, the trainer or the People rows have changed.
 
-Remake the file: python -m evo_lib.experiments.people_landscape
+Remake the file: python -m benchmarks.people_landscape
 """
 
 import numpy as np
 import pytest
 
 import evo_lib as evo
+from benchmarks.people_landscape import FRESH_ROWS, FRESH_SEED, record_people
 from evo_lib.dataset.people import best_accuracy, draw_people
-from evo_lib.experiments.people_landscape import FILE, FRESH_ROWS, FRESH_SEED, record_people
+from evo_lib.experiments.people_landscape import FILE
 
 ERRORS = ["cv_error", "classic_error", "fresh_error"]
 

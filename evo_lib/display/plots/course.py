@@ -96,11 +96,12 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
 
 def family_tree(search: History, generation: int = -1, *, ax: Axes | None = None) -> Axes:
     """The best trial up to a generation and its ancestors, with a line from parent to child."""
-    trials, _, winner = moment(search, generation)
+    search = after(search, generation)
     ax = style.axes(ax, "trial number", search.traits.label)
-    if winner is None:
+    if search.lowest_error == math.inf:
         return style.notice(ax, "No trial has succeeded.")
-    trials, family = [trial for trial in trials if trial.number <= winner.number], {winner.number}
+    winner, family = search.best, {search.best.number}
+    trials = [trial for trial in search.history if trial.number <= winner.number]
     for trial in reversed(trials):
         if trial.number in family:
             family.update(trial.parents)
@@ -134,16 +135,13 @@ def trials_of(search: History) -> list[Trial]:
     return list(search.history)
 
 
-def moment(search: History, generation: int) -> tuple[list[Trial], list[Trial], Trial | None]:
-    """The trials, the population and the best trial after a generation. -1 means now."""
-    trials, populations = trials_of(search), list(search.populations)
-    count = len(populations)
-    # The generation under way has a number too, though no population of its own yet.
+def after(search: History, generation: int) -> History:
+    """The search as it was after a generation. -1 means now, and so does the one under way."""
+    trials_of(search)
+    count = search.generation
     if checks.whole("generation", generation, -max(count, 1), count) in (-1, count):
-        return trials, search.population, search.best if search.lowest_error < math.inf else None
-    trials = [trial for trial in trials if trial.generation <= generation % count]
-    finished = (trial for trial in trials if not (trial.failed or trial.stopped))
-    return trials, populations[generation], min(finished, key=lambda one: one.error, default=None)
+        return search
+    return search.until(generation % count)
 
 
 def _truth(search: History) -> tuple[Landscape | None, float | None]:

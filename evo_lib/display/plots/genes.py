@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.display.plots.course import moment, trials_of
+from evo_lib.display.plots.course import after, trials_of
 from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.importance import importance as gene_importance
 from evo_lib.experiments.landscape import Landscape, ground_truth
@@ -26,8 +26,8 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
 
     A gene's first value is blue and its last orange, so a column of one colour has converged.
     """
-    _, members, _ = moment(search, generation)
-    ax, space = style.axes(ax), search.space
+    search = after(search, generation)
+    ax, space, members = style.axes(ax), search.space, search.population
     if not members:
         return style.notice(ax, "No trial has been run.")
     shades = np.array([one.genome for one in members]) / np.maximum(np.array(space.sizes) - 1, 1)
@@ -37,7 +37,7 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
     rows = style.named_ticks(ax, "y", [f"{one.number}: {_result(search, one)}" for one in members])
     values = [[one.params.get(name, "–") for name in space.names] for one in members]
     style.write_cells(ax, image, values, rows)
-    generation = range(max(len(search.populations), generation + 1, 1))[generation]
+    generation = max(search.generation - 1, 0)
     style.label_x(ax, f"genes after generation {generation:,} (first value blue, last orange)")
     style.label_y(ax, f"trial: {search.traits.label}")
     return ax

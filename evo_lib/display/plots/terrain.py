@@ -14,9 +14,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.display.plots.course import moment
+from evo_lib.display.plots.course import after
 from evo_lib.evolution.space import Genome, Space
-from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.toys import Toy
 from evo_lib.genes.conditions import When
@@ -44,121 +43,45 @@ def landscape_slice(
     values. Otherwise nothing is evaluated, and a cell shows the best result that was seen there.
     By default `x` and `y` are the genes with the most values.
     """
-    trials, members, winner = moment(search, generation)
+    search = after(search, generation)
     checks.instance("landscape", landscape, (Landscape, type(None)), "a Landscape")
     space, source = search.space, landscape or search.objective
     names = _two_genes(space, x, y)
+    genes = [space.names.index(name) for name in names]
     ax = style.axes(ax, *names)
-    if winner is None:
+    if search.lowest_error == math.inf:
         return style.notice(ax, "No trial has succeeded.")
     source = source.within(space) if isinstance(source, Landscape) else source
     answers_at_once = isinstance(source, Landscape | Toy)
     traits = Traits.of(source) if answers_at_once else search.traits
-    sheet = Sheet(space, names, MOST_CELLS if answers_at_once else MOST_SEEN_CELLS)
+    held = tuple(0 if gene in genes else at for gene, at in enumerate(search.best.genome))
     if answers_at_once:
-        grid, label = sheet.looked_up(source, winner.genome), traits.label
+        grid, label = _looked_up(source, space, tuple(genes), held), traits.label
         if len(space.names) > 2:
             style.label_x(ax, f"{names[0]}  (other genes as in the winner)")
     else:
-        grid, label = sheet.lowest_seen(trials), f"best {traits.label}"
+        grid, label = _lowest_seen(search, genes), f"best {traits.label}"
+    # The map is drawn over the genes' positions. A single gene makes a map of one row.
+    columns, rows, *_ = [space.sizes[gene] for gene in genes] + [1]
+    look: style.Look = {"extent": (-0.5, columns - 0.5, -0.5, rows - 0.5), "origin": "lower"}
     # The square root spends more of the colours on the low errors, which are the ones of interest.
-    look: style.Look = {"norm": PowerNorm(0.5), "origin": "lower", **style.HEAT_MAP}
-    bar = style.colour_bar(ax, ax.imshow(grid.T, style.colours(), **look), label)
-    ticks = bar.norm.inverse(np.linspace(0, 1, 5)).tolist()
+    norm = PowerNorm(0.5)
+    image = ax.imshow(np.atleast_2d(grid.T), style.colours(), norm, **look, **style.HEAT_MAP)
+    bar, ticks = style.colour_bar(ax, image, label), norm.inverse(np.linspace(0, 1, 5)).tolist()
     bar.set_ticks(ticks, labels=[format_number(traits.shown(tick)) for tick in ticks])
     bar.ax.yaxis.set_inverted(traits.maximized)
-    sheet.name_ticks(ax)
-    _draw_search(ax, sheet, trials, members, winner)
-    if isinstance(source, Landscape) or (answers_at_once and source.space == space):
+    ax.set_yticks([])
+    for side, name in zip("xy", names, strict=False):
+        _name_ticks(ax, side, space[name])
+    _draw_search(ax, search, genes)
+    if answers_at_once and source.space == space:
         best = space.encode(source.best_params)
-        aside = sheet.through(best) != sheet.through(winner.genome) and source.optimum not in grid
+        elsewhere = any(best[gene] != at for gene, at in enumerate(held) if gene not in genes)
+        aside = elsewhere and source.optimum not in grid
         label = "true optimum (off this slice)" if aside else "true optimum"
-        ax.plot(*sheet.places([best]).T, "k+", markersize=11, path_effects=HALO, label=label)
+        ax.plot(*_places(space, genes, [best]).T, "k+", ms=11, path_effects=HALO, label=label)
     style.legend(ax)
     return ax
-
-
-class Sheet:
-    """Two genes of a space, or one, cut into the columns and rows of a map."""
-
-    def __init__(self, space: Space, names: list[str], most: int) -> None:
-        self.space, self.names = space, names
-        self.genes = [space.names.index(name) for name in names]
-        self.sizes = np.array([space.sizes[gene] for gene in self.genes])
-        self.cells = np.where(self.sizes > MOST_CELLS, most, self.sizes)
-        self.shape = (*self.cells, 1)[:2]
-        # The position in the middle of each column, and of each row.
-        self.middles = tuple(
-            tuple(((np.arange(count) + 0.5) * size / count).astype(int).tolist())
-            for count, size in zip(self.cells, self.sizes, strict=True)
-        )
-
-    def places(self, genomes: list[Genome]) -> np.ndarray:
-        """Where each genome lies on the map; NaN if it lacks one of the genes."""
-        positions = np.array(genomes, float)[:, self.genes]
-        if self.space.conditional:
-            present = np.array(list(map(self.space.present, genomes)))[:, self.genes]
-            positions[~present.all(axis=1)] = math.nan
-        places = (positions + 0.5) * self.cells / self.sizes - 0.5
-        return np.pad(places, [(0, 0), (0, 2 - len(self.genes))])
-
-    def through(self, genome: Genome) -> Genome:
-        """The genome's positions in the other genes, with 0 in the map's own."""
-        return tuple(0 if gene in self.genes else at for gene, at in enumerate(genome))
-
-    def looked_up(self, source: Any, genome: Genome) -> np.ndarray:
-        others = enumerate(self.through(genome))
-        middles = dict(zip(self.genes, self.middles, strict=True))
-        errors = _errors(source, self.space, tuple(middles.get(gene, (at,)) for gene, at in others))
-        if self.genes != sorted(self.genes):
-            return errors.reshape(self.shape[::-1]).T
-        return errors.reshape(self.shape)
-
-    def lowest_seen(self, trials: list[Trial]) -> np.ndarray:
-        trials = [trial for trial in trials if not trial.stopped]
-        places, grid = (
-            self.places([trial.genome for trial in trials]),
-            np.full(self.shape, math.nan),
-        )
-        drawn, errors = (
-            ~np.isnan(places).any(axis=1),
-            np.array([one.error for one in trials], float),
-        )
-        np.fmin.at(grid, tuple(places[drawn].round().astype(int).T), errors[drawn])
-        return grid
-
-    def name_ticks(self, ax: Axes) -> None:
-        ax.set_yticks([])
-        for side, name, middles in zip("xy", self.names, self.middles, strict=False):
-            gene = self.space[name]
-            if not gene.fine:
-                style.named_ticks(ax, side, [gene[at] for at in middles], most=11)
-                continue
-            values = _round_values(gene)
-            places = [gene.position(value) / len(gene) * len(middles) - 0.5 for value in values]
-            getattr(ax, f"set_{side}ticks")(places, map(style.plain, values))
-
-
-@lru_cache(maxsize=4)  # the workbench draws one map again and again
-def _errors(source: Any, space: Space, positions: tuple[tuple[int, ...], ...]) -> np.ndarray:
-    """The error of every genome that is made of these positions."""
-    if isinstance(source, Landscape):
-        errors = source.metrics["error"][np.ix_(*positions)].ravel()
-    else:
-        errors = np.array([source(space.decode(genome)) for genome in product(*positions)])
-    return np.where(list(map(space.allows, product(*positions))), errors, math.nan)
-
-
-def _round_values(gene: Any) -> list[float]:
-    """Values of a range or a distribution that make good ticks."""
-    low, high = gene[0], gene[-1]
-    is_vast = gene.log and high > 50 * low
-    locator = LogLocator(numticks=8) if is_vast else MaxNLocator(6, integer=isinstance(low, int))
-    values = []
-    for value in map(float, locator.tick_values(low, high)):
-        with suppress(ValueError):  # it lies outside, or between two steps
-            values.append(gene[gene.position(value)])
-    return values
 
 
 def _two_genes(space: Space, x: str | None, y: str | None) -> list[str]:
@@ -175,22 +98,73 @@ def _two_genes(space: Space, x: str | None, y: str | None) -> list[str]:
     return [name for name in (x, y) if name is not None]
 
 
-def _draw_search(
-    ax: Axes, sheet: Sheet, trials: list[Trial], members: list[Trial], winner: Trial
-) -> None:
+def _places(space: Space, genes: list[int], genomes: list[Genome]) -> np.ndarray:
+    """Where each genome lies on the map; NaN if it lacks one of the genes."""
+    places = np.array([[genome[gene] for gene in genes] for genome in genomes], float)
+    if space.conditional:
+        present = np.array(list(map(space.present, genomes)))
+        places[~present[:, genes].all(axis=1)] = math.nan
+    return np.pad(places, [(0, 0), (0, 2 - len(genes))])
+
+
+@lru_cache(maxsize=4)  # the workbench draws one map again and again
+def _looked_up(source: Any, space: Space, genes: tuple[int, ...], held: Genome) -> np.ndarray:
+    """The error in the middle of each cell, with the other genes as in `held`."""
+    positions = [[at] for at in held]
+    for gene in genes:
+        size, cells = space.sizes[gene], min(space.sizes[gene], MOST_CELLS)
+        positions[gene] = [int((cell + 0.5) * size / cells) for cell in range(cells)]
+    genomes = list(product(*positions))
+    if isinstance(source, Landscape):
+        errors = source.metrics["error"][np.ix_(*positions)].ravel()
+    else:
+        errors = np.array([source(space.decode(genome)) for genome in genomes])
+    errors = np.where(list(map(space.allows, genomes)), errors, math.nan)
+    grid = errors.reshape([len(positions[gene]) for gene in sorted(genes)])
+    return grid if list(genes) == sorted(genes) else grid.T
+
+
+def _lowest_seen(search: History, genes: list[int]) -> np.ndarray:
+    trials = [trial for trial in search.history if not trial.stopped]
+    sizes = np.array([search.space.sizes[gene] for gene in genes])
+    grid = np.full(np.where(sizes > MOST_CELLS, MOST_SEEN_CELLS, sizes), math.nan)
+    places = _places(search.space, genes, [trial.genome for trial in trials])[:, : len(genes)]
+    drawn, errors = ~np.isnan(places[:, 0]), np.array([trial.error for trial in trials], float)
+    cells = ((places[drawn] + 0.5) * grid.shape / sizes).astype(int)
+    np.fmin.at(grid, tuple(cells.T), errors[drawn])
+    return grid
+
+
+def _name_ticks(ax: Axes, side: str, gene: Any) -> None:
+    if not gene.fine:
+        style.named_ticks(ax, side, gene, most=11)
+        return
+    low, high = gene[0], gene[-1]
+    is_vast = gene.log and high > 50 * low
+    locator = LogLocator(numticks=8) if is_vast else MaxNLocator(6, integer=isinstance(low, int))
+    positions = []
+    for value in map(float, locator.tick_values(low, high)):
+        with suppress(ValueError):  # it lies outside the gene, or between two of its steps
+            positions.append(gene.position(value))
+    getattr(ax, f"set_{side}ticks")(positions, [style.plain(gene[at]) for at in positions])
+
+
+def _draw_search(ax: Axes, search: History, genes: list[int]) -> None:
     """Marks that are small or hollow, so that the colours stay in view."""
-    places = sheet.places([trial.genome for trial in trials])
-    tried, cell = np.unique(places, axis=0), min(np.divide(style.size(ax), sheet.shape))
-    dot = min(3.5, max(cell / 2, 30 / math.sqrt(len(tried)), 1))
+    space, trials, members = search.space, list(search.history), search.population
+    places = _places(space, genes, [trial.genome for trial in trials])
+    tried = np.unique(places, axis=0)
+    dot = np.clip(35 / math.sqrt(len(tried)), 1.2, 3.5)
     ax.plot(*tried.T, "ko", markersize=dot, markeredgewidth=0, alpha=0.7, label="tried")
     errors = np.array([math.inf if trial.stopped else trial.error for trial in trials])
     records = errors < np.minimum.accumulate([math.inf, *errors[:-1]])
     ax.plot(*places[records].T, ".-", color=style.RED, ms=4, linewidth=1, label="best so far")
     ring: style.Look = {"markersize": 7, "fillstyle": "none", "path_effects": HALO}
-    places = sheet.places([member.genome for member in members])
+    places = _places(space, genes, [member.genome for member in members])
     ax.plot(*places.T, "ko", markeredgewidth=0.7, label="population", **ring)
     star: style.Look = {"color": style.RED, "markersize": 9, "path_effects": HALO}
-    ax.plot(*sheet.places([winner.genome]).T, "*", label=f"winner, trial {winner.number}", **star)
+    label = f"winner, trial {search.best.number}"
+    ax.plot(*_places(space, genes, [search.best.genome]).T, "*", label=label, **star)
     if len(members) <= MOST_NAMED:
         named = {str(member.number): place for member, place in zip(members, places, strict=True)}
         style.write_names(ax, named, color="black", path_effects=HALO)
