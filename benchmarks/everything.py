@@ -2,8 +2,11 @@
 
 Each is called twice and the second call is timed, so compiling and importing count only where
 they are the subject. A growth of about 10 is linear.
+
+    python -m benchmarks.everything [tables searches experiments training workbench]
 """
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -25,6 +28,20 @@ PLAIN = [evo.RandomSearch, evo.HillClimb, evo.SteadyState, evo.Generational, evo
 PARAMS = {"width": 24, "epochs": 20, "batch_size": 32}
 TARGETS = "binary", "multiclass", "regression"
 QUIET = {"progress": False}
+OF_A_SEARCH = (
+    "convergence",
+    "population",
+    "diversity",
+    "family_tree",
+    "importance",
+    "landscape_slice",
+)
+RICH = evo.Space(
+    rate=evo.Range(1e-5, 1, log=True),
+    width=evo.Range(8, 512, log=True, whole=True),
+    optimizer=["sgd", "adam"],
+    momentum=evo.When(evo.Range(0, 1), optimizer="sgd"),
+).where(lambda params: params["width"] > 10)
 
 
 def shipments(rows):
@@ -74,52 +91,98 @@ def drawn(plot, subject):
     plot(subject, ax=Figure(layout="constrained").subplots()).figure.savefig(BytesIO())
 
 
+def rich(params):
+    """A score for RICH, with a learning curve."""
+    last = 1 - abs(math.log10(params["rate"]) + 2) / 10 - 2 / params["width"]
+    for epoch in range(1, 11):
+        yield last - (1 - params.get("momentum", 0.5)) / epoch
+
+
 def searches(scale, folder):
     landscape, budget = evo.people_landscape(), 200 * scale
-    space, size = landscape.space, f"{budget:,} trials"
+    size = f"{budget:,} trials"
 
-    def run(kind, **options):
-        return evo.Search(space, landscape, kind(), **options).run(budget, **QUIET)
+    def run(kind, space=landscape.space, objective=landscape, budget=budget, **options):
+        return evo.Search(space, objective, kind(), **options).run(budget, **QUIET)
 
-    for kind in [*PLAIN, evo.NSGA2, evo.Guided]:
+    for kind in [*PLAIN, evo.NSGA2]:
         yield kind.__name__, size, partial(run, kind)
+    on_ranges = partial(run, space=RICH, objective=evo.maximize(rich))
+    yield "SteadyState, ranges and curves", size, partial(on_ranges, evo.SteadyState)
+    yield "the same, stop_early", size, partial(on_ranges, evo.SteadyState, stop_early=True)
+    yield "SteadyState, lag", size, partial(run, partial(evo.SteadyState, lag=8))
+    few = {"budget": 50 * scale}
+    yield "Guided", f"{50 * scale} trials", partial(run, evo.Guided, **few)
+    yield "Guided, ranges", f"{50 * scale} trials", partial(on_ranges, evo.Guided, **few)
+    bits = evo.toys.OneMax(100 * scale)
+    yield "Guided, 20 trials", f"{bits.bits} genes", partial(run, evo.Guided, bits.space, bits, 20)
     journal = folder / "run.jsonl"
     search = run(evo.SteadyState, journal=journal)
     yield "resume a journal", size, partial(run, evo.SteadyState, journal=journal)
     yield "to_frame", size, search.to_frame
     yield "describe_generation", size, partial(evo.describe_generation, search, 100)
-    for name in [
-        "convergence",
-        "population",
-        "diversity",
-        "family_tree",
-        "importance",
-        "landscape_slice",
-    ]:
+    curved = on_ranges(evo.Generational)
+    for name in OF_A_SEARCH:
         yield f"plots.{name}", size, partial(drawn, getattr(evo.plots, name), search)
+    for name in "diversity", "importance", "landscape_slice", "learning_curves":
+        yield f"plots.{name}, ranges", size, partial(drawn, getattr(evo.plots, name), curved)
     yield "plots.pareto", size, partial(drawn, evo.plots.pareto, run(evo.NSGA2))
+    wide = run(evo.SteadyState, bits.space, bits, 100)
+    for name in "population", "diversity", "importance":
+        yield (
+            f"plots.{name}, wide",
+            f"{bits.bits} genes",
+            partial(drawn, getattr(evo.plots, name), wide),
+        )
 
+
+def experiments(scale, folder):
+    landscape = evo.people_landscape()
     many = {"seeds": 10 * scale, "budget": 50, "workers": 1, **QUIET}
-    size = f"{many['seeds']} seeds"
+    space, size = landscape.space, f"{many['seeds']} seeds"
     compare = partial(evo.compare, space, landscape, [kind() for kind in PLAIN], **many)
     grid = {"population_size": [4, 16], "mutation_rate": [0.1, 0.5]}
     sweep = partial(evo.sweep, space, landscape, evo.SteadyState(), **many, **grid)
-    for name, work in {"compare": compare, "sweep": sweep}.items():
-        yield f"{name} and its tests", size, lambda work=work: work().tests()
-    for name, result in {"comparison": compare, "distributions": compare, "sweep": sweep}.items():
-        yield f"plots.{name}", size, partial(drawn, getattr(evo.plots, name), result())
+    yield "compare and its verdict", size, lambda: compare().verdict
+    yield "compare again, from journals", size, partial(compare, journal=folder / "runs")
+    yield "sweep and its verdict", size, lambda: sweep().verdict
+    result = compare()
+    lists = {name: curves.tolist() for name, curves in result.curves.items()}
+    yield "Comparison.of searches", size, lambda: evo.Comparison.of(result.searches).verdict
+    yield "Comparison.of lists", size, lambda: evo.Comparison.of(lists).verdict
+    yield "to_latex", size, result.to_latex
+    for name in "comparison", "success", "distributions":
+        yield f"plots.{name}", size, partial(drawn, getattr(evo.plots, name), result)
+    by_time = partial(evo.plots.comparison, x="time", band="mean")
+    yield "plots.comparison, by time", size, partial(drawn, by_time, result)
+    yield "plots.ranks", size, partial(drawn, evo.plots.ranks, dict.fromkeys("abcde", result))
+    yield "plots.sweep", size, partial(drawn, evo.plots.sweep, sweep())
 
     plane = evo.Space(x=range(100), y=range(100 * scale))
     size, path = f"{plane.size:,} settings", folder / "plane.npz"
-    record = partial(evo.Landscape.record, plane, lambda p: p["x"] * p["y"], path, workers=1)
-    yield "Landscape.record", size, partial(record, **QUIET)
-    yield "Landscape.load", size, partial(evo.Landscape.load, path)
+    for note, space in {"": plane, ", where": plane.where(lambda p: p["x"] < p["y"])}.items():
+        record = partial(evo.Landscape.record, space, lambda p: p["x"] * p["y"], path, workers=1)
+        yield f"Landscape.record{note}", size, partial(record, **QUIET)
+        yield f"Landscape.load{note}", size, lambda: evo.Landscape.load(path).optimum
 
     frame, targets = shipments(300)
     depths = {"max_depth": range(1, 30), "min_samples_leaf": range(1, 30)}
     tuner = evo.EvolutionSearchCV(DecisionTreeClassifier(), depths, budget=10 * scale)
     fit = partial(tuner.fit, frame.iloc[:, :2], targets["binary"])
     yield "EvolutionSearchCV", f"{tuner.budget} trials", fit
+
+
+def training(scale, folder):
+    problem, budget = evo.Playground("spirals"), 36 * scale
+    size = f"{budget} trials"
+
+    def run(kind, **options):
+        return evo.Search(problem.space, problem, kind(), **options).run(budget, **QUIET)
+
+    yield "spirals", size, partial(run, evo.Generational)
+    yield "spirals, stop_early", size, partial(run, evo.Generational, stop_early=True)
+    yield "spirals, PopulationBased", size, partial(run, evo.PopulationBased)
+    yield "plots.schedule", size, partial(drawn, evo.plots.schedule, run(evo.PopulationBased))
 
 
 def inside(widget):
@@ -174,7 +237,9 @@ def main():
             f"python {' '.join(arguments)}: {seconds(partial(command, capture_output=True)):.2f} s"
         )
     rows = {}
-    for group in tables, searches, workbench:
+    for group in tables, searches, experiments, training, workbench:
+        if sys.argv[1:] and group.__name__ not in sys.argv:
+            continue
         for scale in 1, 10:
             with tempfile.TemporaryDirectory() as folder:
                 for name, size, *work in group(scale, Path(folder)):

@@ -224,7 +224,9 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None, title: str = "") -> N
     if title:  # falling lines leave the corner free, so only what lies under the legend counts
         ax.autoscale_view()
         left = ax.transData.inverted().transform(box.get_window_extent().p0)[0]
-        lines = [line.get_xydata() for line in handles if line.get_transform() is ax.transData]
+        lines: list[Any] = [
+            line.get_xydata() for line in ax.lines if line.get_transform() is ax.transData
+        ]
         under = np.concatenate([ends[ends[:, 0] >= left, 1] for ends in lines])
         top = np.fmax.reduce(under, initial=ax.dataLim.y0)
     # Stretching the data's limits, not the view's, leaves shared axes and later lines in view.

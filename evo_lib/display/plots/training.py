@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.display.plots.course import moment
+from evo_lib.display.plots.course import trials_of
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
 from evo_lib.text import format_number
@@ -25,7 +25,7 @@ OTHERS: style.Look = {"color": style.GREY, "alpha": 0.4, "linewidth": 0.8}
 
 def learning_curves(search: History, *, ax: Axes | None = None) -> Axes:
     """Each trial's error after each epoch. Of many trials, an even sample and the best."""
-    trials, _, best = moment(search, -1)
+    trials, best = trials_of(search), search.best if search.finalists(1) else None
     ax = style.axes(ax, "epoch", search.traits.label)
     trials = [trial for trial in trials if trial.curve]
     if not trials:
@@ -59,7 +59,7 @@ def schedule(
 
     genes: those to show. By default, the three that changed most often on the winner's line.
     """
-    trials, _, best = moment(search, -1)
+    trials, best = trials_of(search), search.best if search.finalists(1) else None
     if not search.strategy.continues:
         raise ValueError("Only a PopulationBased search has a schedule. Try plots.family_tree.")
     checks.instance("genes", genes, list | tuple | None, "a list of genes' names")
