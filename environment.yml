@@ -8,6 +8,7 @@ dependencies:
   - python=3.12
   - chardet>=7
   - cloudpickle>=3
+  - cmaes>=0.11
   - filelock>=3.16
   - ipykernel>=7.4
   - ipywidgets>=8.1

@@ -31,6 +31,8 @@ from .genes.conditions import When as When
 from .genes.ranges import Range as Range
 from .running.objective import maximize as maximize
 from .running.search import Search as Search
+from .strategies.cmaes import CMAES as CMAES
+from .strategies.differential import DifferentialEvolution as DifferentialEvolution
 from .strategies.genetic import Generational as Generational
 from .strategies.genetic import HillClimb as HillClimb
 from .strategies.genetic import RandomSearch as RandomSearch

@@ -46,6 +46,8 @@ STRATEGIES = {
     "regularized": evo.Regularized,
     "nsga2": evo.NSGA2,
     "guided": evo.Guided,
+    "differential": evo.DifferentialEvolution,
+    "cmaes": evo.CMAES,
 }
 
 

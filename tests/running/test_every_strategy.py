@@ -35,14 +35,14 @@ def test_a_used_up_space_ends_the_search_and_says_so(kind, size):
 
 @pytest.mark.parametrize("rate", [0, 1])
 def test_extreme_settings_end(kind, rate, space, bowl):
-    settings = {} if kind is evo.RandomSearch else {"mutation_rate": rate}
+    settings = {"mutation_rate": rate} if hasattr(kind, "mutation_rate") else {}
     if kind is evo.Generational:
         settings["repeats"] = "refuse"  # with "keep" it converges instead
     search = evo.Search(space, bowl, kind(population_size=2, **settings)).run(40)
     assert len({trial.genome for trial in search.history}) == 40
     for trial in search.history:
         assert bool(trial.parents) == (trial.origin == "bred")
-    if rate == 0 and kind not in (evo.RandomSearch, evo.Guided):
+    if rate == 0 and settings and kind is not evo.Guided:
         assert "fill-in" in set(search.to_frame()["origin"])
         assert "fill-ins" in search.status
 
@@ -204,7 +204,7 @@ def test_bad_sizes_are_named(kind, name, value):
 
 def test_children_improve_on_chance_unless_they_are_random(kind):
     space = evo.Space({name: range(10) for name in "abcdef"})
-    settings = {} if kind is evo.RandomSearch else {"mutation_rate": 0.15}
+    settings = {"mutation_rate": 0.15} if hasattr(kind, "mutation_rate") else {}
     search = evo.Search(space, total, kind(population_size=8, **settings)).run(80)
     late = search.to_frame()["error"].tail(40).mean()
     assert late == pytest.approx(27, abs=3) if kind is evo.RandomSearch else late < 22

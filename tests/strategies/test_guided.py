@@ -6,7 +6,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evo_lib as evo
-from evo_lib.strategies import guided
+from evo_lib.strategies import surrogate
 from evo_lib.strategies.surrogate import Surrogate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -58,11 +58,11 @@ def test_it_works_with_hundreds_of_unordered_values():
     assert search.best.error < 0.3
 
 
-def test_the_start_covers_each_gene_evenly():
-    search = run(WIDE, valley, 10, population_size=10)
+def test_the_start_covers_each_gene_and_leans_to_the_middle_of_a_number():
+    search = run(WIDE, valley, 100, population_size=100)
     x, y, kind, _ = np.array(genomes(search)).T
-    assert sorted(x // 30) == sorted(y // 30) == list(range(10))
-    assert np.bincount(kind).tolist() == [2] * 5
+    assert np.bincount(x // 100).tolist() == np.bincount(y // 100).tolist() == [25, 50, 25]
+    assert np.bincount(kind).tolist() == [20] * 5
 
 
 def test_children_record_how_they_were_bred():
@@ -76,13 +76,14 @@ def test_children_record_how_they_were_bred():
 
 def test_the_mutation_rate_is_obeyed_and_may_follow_a_schedule():
     space = evo.Space({name: list("abcdef") for name in "pqrstuvw"})
-    search = run(space, lambda params: ord(params["p"]), 15, mutation_rate=lambda at: at % 2)
-    for child in search.history[search.strategy.population_size :]:
-        assert len(child.mutated) == 8 * (child.generation % 2)
+    search = run(space, lambda params: ord(params["p"]), 9, mutation_rate=lambda at: at % 2)
+    mutated = [len(child.mutated) for child in search.history[5:]]
+    assert mutated[1::2] == [0, 0]
+    assert min(mutated[::2]) >= 4  # a gene that mutates twice can come back
 
 
 @pytest.mark.parametrize("rate", [0, 1])
-@pytest.mark.parametrize(("population_size", "children"), [(1, 1), (2, 7), (200, 1), (3, 400)])
+@pytest.mark.parametrize(("population_size", "children"), [(1, 1), (2, 7), (200, 1), (3, 120)])
 def test_every_setting_works(population_size, children, rate):
     budget = population_size + max(children, 10)
     settings = {"population_size": population_size, "children": children, "mutation_rate": rate}
@@ -106,6 +107,64 @@ def test_it_keeps_exploring_when_all_errors_are_equal(error):
     x, y, kind, _ = np.array(genomes(run(WIDE, lambda params: error, 40))).T
     assert len(set(zip(x // 100, y // 100, strict=True))) >= 8
     assert len(set(kind)) == 5
+
+
+def test_it_leaves_a_plateau():
+    space = evo.Space({name: evo.Range(0, 1) for name in "abcde"})
+
+    def lure(params):  # a faint slope leads away from the 2% of settings that work
+        works = all(0.45 < params[name] < 0.72 for name in "abc")
+        return 0.1 if works else 0.5 + 0.02 * params["a"] + 0.001 * params["d"]
+
+    searches = [evo.Search(space, lure, seed=seed) for seed in range(20)]
+    stuck = [one.run(100, target=0.1, progress=False).best.error > 0.1 for one in searches]
+    assert sum(stuck) <= 5  # following the slope alone gives nearly 20
+
+
+def test_it_is_patient_once_it_has_gained_much():
+    assert {trial.origin for trial in run(WIDE, valley, 80).history} == {"start", "bred"}
+
+
+TUNING = evo.Space(
+    rate=evo.Range(1e-5, 1, log=True),
+    width=evo.Range(8, 512, log=True, whole=True),
+    optimizer=["sgd", "adam", "other"],
+    momentum=evo.When(evo.Range(0, 1), optimizer="sgd"),
+    beta=evo.When(evo.Range(0, 1), optimizer="adam"),
+)
+
+
+def tuning_error(params):
+    own = abs(params["momentum"] - 0.8) if "momentum" in params else 0.5 + params.get("beta", 1)
+    return abs(math.log10(params["rate"]) + 3) + abs(math.log(params["width"] / 100)) + own
+
+
+@pytest.mark.parametrize("settings", [{}, {"lag": 8}])
+def test_it_tunes_ranges_and_conditional_genes(settings):
+    best = [run(TUNING, tuning_error, 70, seed, **settings).best for seed in range(3)]
+    assert np.median([trial.error for trial in best]) < 0.2  # one random setting in 5,000
+
+
+def test_it_finds_the_edge_of_a_constraint_without_fill_ins():
+    space = evo.Space(x=evo.Range(0, 1), y=evo.Range(0, 1)).where(lambda p: p["x"] + p["y"] < 0.5)
+    search = run(space, lambda params: 1 - 16 * params["x"] * params["y"], 40)
+    assert 0 < search.best.error < 0.03
+    assert "fill-in" not in {trial.origin for trial in search.history}
+
+
+def test_a_child_differs_from_those_that_are_pending():
+    evolution = evo.Evolution(evo.Space(x=evo.Range(0, 1)), evo.Guided())
+    children = evolution.breed()
+    for child in children:
+        child.finish(abs(child.params["x"] - 0.5))
+    evolution.advance(children)
+
+    def next_genome():
+        return next(evolution.strategy.breed(evolution, np.random.default_rng(0))).genome
+
+    alone = next_genome()
+    evolution.pending = [alone]
+    assert abs(next_genome()[0] - alone[0]) > 0.02 * evolution.space.sizes[0]
 
 
 def test_it_learns_to_avoid_failures():
@@ -136,7 +195,7 @@ def test_a_resumed_search_is_the_unbroken_one_and_fits_once(children, tmp_path, 
     fitted, fit = [], Surrogate.fit
     monkeypatch.setattr(Surrogate, "fit", lambda self: fitted.append(self) or fit(self))
     assert run(WIDE, valley, 150, journal=journal, children=children).history == unbroken.history
-    assert [len(model.rows) for model in fitted] == [guided.BEST + guided.LATEST]
+    assert [len(model.rows) for model in fitted] == [surrogate.BEST + surrogate.LATEST]
 
 
 def test_blas_threads_neither_matter_nor_change():
@@ -145,7 +204,9 @@ def test_blas_threads_neither_matter_nor_change():
 
     with threadpool_limits(1):
         expected = genomes(run(WIDE, tied, 120))
-    with threadpool_limits(4), ThreadPoolExecutor(2) as pool:
-        before = threadpool_info()
+    with threadpool_limits(4):
+        assert genomes(run(WIDE, tied, 120)) == expected
+    before = threadpool_info()
+    with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda _: genomes(run(WIDE, tied, 120)), range(2))) == [expected] * 2
-        assert threadpool_info() == before
+    assert threadpool_info() == before

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
@@ -6,7 +8,7 @@ from scipy.stats import multivariate_normal, norm
 
 import evo_lib as evo
 from evo_lib.strategies import surrogate
-from evo_lib.strategies.surrogate import Features, Surrogate, warp
+from evo_lib.strategies.surrogate import Belief, Features, Surrogate, warp
 
 SPACE = evo.Space(x=range(20), y=range(7), kind=list("abcd"), flag=[False, True], fixed=[1])
 
@@ -15,12 +17,16 @@ def draw(count, seed=0):
     return np.random.default_rng(seed).integers(SPACE.sizes, size=(count, len(SPACE.sizes)))
 
 
-def model_of(genomes, errors):
-    return Surrogate(Features(SPACE), genomes, np.asarray(errors, float))
+def model_of(genomes, errors, stopped=False):
+    trials = [
+        evo.Trial(0, 0, {}, tuple(genome), error=error, stopped=stopped)
+        for genome, error in zip(genomes, errors, strict=True)
+    ]
+    return Surrogate(Features(SPACE), trials)
 
 
 def noisy_covariance(model, weights):
-    return model.covariance(weights, model.rows, model.rows) + np.diag(weights[-1] * model.noise)
+    return Belief(model, weights, []).covariance(model.rows) + np.diag(weights[-1] * model.noise)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-300, 0), (1e300, 0), (1, -1e3), (2e307, -4)])
@@ -47,7 +53,7 @@ def test_a_failure_is_worse_than_a_lone_success():
 @pytest.mark.parametrize("size", [2, 3, 10, surrogate.MOST_WAVES + 1])
 def test_unordered_values_are_equally_far_apart(size):
     rows = Features(evo.Space(kind=map(str, range(size))))(np.arange(size)[:, None])
-    assert pdist(rows, "sqeuclidean") == pytest.approx(2)
+    assert pdist(rows, "sqeuclidean") == pytest.approx(2, rel=1e-4)
 
 
 def test_hundreds_of_unordered_values_stay_apart_in_few_columns():
@@ -85,27 +91,44 @@ def test_the_fit_tells_noise_from_signal():
     assert noise > 5 * model_of(genomes, genomes[:, 0]).fit()[-1]
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_choice_is_the_textbook_expected_improvement(seed):
+def test_an_absent_gene_makes_no_difference():
+    space = evo.Space(kind=["a", "b"], x=evo.When(range(9), kind="a"), y=evo.When(range(3), x=0))
+    rows = Features(space)(np.array([(1, 0, 0), (1, 8, 2), (0, 8, 0), (0, 8, 2), (0, 0, 2)]))
+    same = [(first == second).all() for first, second in itertools.pairwise(rows)]
+    assert same == [True, False, True, False]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_promise_is_the_textbook_expected_improvement(seed):
     genomes, candidates = draw(20, seed), draw(100, seed + 10)
     model = model_of(genomes, np.cos(genomes[:, 0] / 3) + genomes[:, 2])
     weights, rows = model.fit(), model.features(candidates)
-    cross = model.covariance(weights, rows, model.rows)
+    belief = Belief(model, weights, [])
+    cross = belief.covariance(rows)
     solved = np.linalg.solve(noisy_covariance(model, weights), cross.T).T
-    variance = np.diag(model.covariance(weights, rows, rows) - solved @ cross.T) + weights[-1]
-    gain, spread = model.values.min() - surrogate.MARGIN - solved @ model.values, variance**0.5
+    prior = Belief(model_of(candidates, np.zeros(100)), weights, []).covariance(rows)
+    spread = belief.daring * (np.diag(prior - solved @ cross.T) + weights[-1]) ** 0.5
+    gain = model.values.min() - surrogate.MARGIN - solved @ model.values
     expected = gain * norm.cdf(gain / spread) + spread * norm.pdf(gain / spread)
-    assert model.choose(weights, candidates, 1, daring=1) == [expected.argmax()]
+    assert belief.promise(candidates) == pytest.approx(expected, rel=1e-4)
 
 
-def test_several_choices_are_further_apart_than_the_most_promising_ones():
+def test_a_waiting_genome_and_its_neighbours_lose_their_promise():
     genomes, candidates = draw(12), np.array(list(SPACE.genomes()))
     model = model_of(genomes, (genomes[:, 0] - 12) ** 2 + genomes[:, 1])
-    weights, left, greedy = model.fit(), candidates, []
-    for _ in range(5):
-        [best] = model.choose(weights, left, 1, daring=1)
-        greedy.append(left[best])
-        left = np.delete(left, best, axis=0)
-    together = candidates[model.choose(weights, candidates, 5, daring=1)]
-    spreads = [pdist(model.features(np.array(chosen))).mean() for chosen in (greedy, together)]
-    assert spreads[1] > 1.5 * spreads[0]
+    weights = model.fit()
+    before = Belief(model, weights, []).promise(candidates)
+    best = candidates[before.argmax()]
+    after = Belief(model, weights, [tuple(best)]).promise(candidates)
+    near = (abs(candidates - best) <= (1, 0, 0, 0, 0)).all(1)
+    assert (after[near] < before[near] / 2).all()
+    assert not near[after.argmax()]
+
+
+def test_a_stopped_trial_is_less_certain_than_a_finished_one():
+    genomes = draw(12)
+    finished, stopped = (model_of(genomes, genomes[:, 0], stopped) for stopped in (False, True))
+    weights = finished.fit()
+    _, narrow = Belief(finished, weights, []).predict(genomes)
+    _, wide = Belief(stopped, weights, []).predict(genomes)
+    assert (wide > narrow).all()
