@@ -211,12 +211,20 @@ def test_a_long_run_shows_one_bar_and_a_short_one_nothing(space, bowl, capsys, m
     assert "\n" not in shown
 
 
-def test_500_trials_in_a_cell_make_one_display():
+def test_500_trials_in_a_cell_make_one_line_of_text_and_leave_it_empty():
     cell = nbformat.v4.new_code_cell(
         "import time, evo_lib as evo\n"
         "slow = lambda params: time.sleep(0.003) or params['x']\n"
         "search = evo.Search({'x': range(999)}, slow, evo.SteadyState()).run(500)"
     )
-    NotebookClient(nbformat.v4.new_notebook(cells=[cell]), kernel_name="python3").execute()
+    shown = []
+
+    class Watching(NotebookClient):
+        def process_message(self, message, *arguments):
+            shown.append(message["content"].get("data", {}).get("text/plain", ""))
+            return super().process_message(message, *arguments)
+
+    Watching(nbformat.v4.new_notebook(cells=[cell]), kernel_name="python3").execute()
+    assert any("/500" in line for line in shown)
     (output,) = cell.outputs
-    assert "application/vnd.jupyter.widget-view+json" in output.data
+    assert output.data == {"text/plain": ""}
