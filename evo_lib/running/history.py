@@ -13,6 +13,7 @@ from evo_lib import checks
 from evo_lib.evolution.space import Space
 from evo_lib.evolution.strategy import Strategy
 from evo_lib.evolution.trial import Trial
+from evo_lib.running.convergence import has_converged
 from evo_lib.running.objective import Traits
 from evo_lib.strategies.pareto import default_goals, pareto_front
 from evo_lib.text import as_written, counted
@@ -22,9 +23,7 @@ if TYPE_CHECKING:
 
 NUMBER, GENERATION = attrgetter("number"), attrgetter("generation")
 USED_UP = "the space is used up"
-CONVERGED = "the population has converged, and breeds only settings that were tried before"
-PATIENCE = 10  # generations with no new setting and only one genome, which means convergence
-LONGEST_PATIENCE = 200  # generations with no new setting, after which members may even differ
+CONVERGED = "the population has converged, and breeds hardly any new settings"
 
 
 class History:
@@ -90,10 +89,13 @@ class History:
 
     @property
     def converged(self) -> bool:
-        """Whether generation after generation has brought only repeats."""
-        return bool(self.history) and has_converged(
-            self.populations, self.generation, self.history[-1]
-        )
+        return self.converged_after(self.generation)
+
+    def converged_after(self, generations: int) -> bool:
+        """Whether the population had converged by then, which only kept repeats let it do."""
+        if not self.repeats:
+            return False
+        return has_converged(self.strategy, self.history, self.populations, generations)
 
     @property
     def lowest_error(self) -> float:
@@ -208,13 +210,3 @@ class History:
     def _repr_html_(self) -> str:
         lines = "<br>".join(map(escape, self._summary()))
         return as_written(f'<pre style="white-space: pre-wrap; font-family: inherit">{lines}</pre>')
-
-
-def has_converged(populations: list[list[Trial]], generations: int, latest: Trial) -> bool:
-    """Whether the first so many generations end in a long run without any new trial."""
-    idle = generations - 1 - latest.generation
-    if idle < PATIENCE:
-        return False
-    recent = populations[generations - PATIENCE : generations]
-    members = {member.number for population in recent for member in population}
-    return len(members) == 1 or idle >= LONGEST_PATIENCE

@@ -8,7 +8,7 @@ from evo_lib import checks
 from evo_lib.evolution.trial import Trial
 from evo_lib.rounding import reaches
 from evo_lib.running.broods import Broods
-from evo_lib.running.history import CONVERGED, USED_UP, History, has_converged
+from evo_lib.running.history import CONVERGED, USED_UP, History
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Limits:
             since = trials - 1 - self._improved_at
             if self.stall is not None and since >= self.stall:
                 return f"it stalled, with no improvement in {since:,} trials"
-            if has_converged(broods.populations, generations, broods.history[trials - 1]):
+            if self.search.converged_after(generations):
                 return CONVERGED
         return self.against_starting(broods.trials_bred, broods.generation)
 

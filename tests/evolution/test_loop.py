@@ -106,3 +106,10 @@ def test_a_strategy_that_yields_once_is_asked_again(space, bowl):
 
     search = evo.Search(space, bowl, Once(children=4)).run(50)
     assert {trial.origin for trial in search.history} == {"start", "bred"}
+
+
+def test_a_solved_problem_ends_although_mutation_still_finds_a_few_new_settings():
+    toy = evo.toys.OneMax()
+    search = evo.Search(toy.space, toy, evo.Generational()).run(100_000)
+    assert (search.best.error, search.converged) == (0, True)
+    assert search.generation < 1000
