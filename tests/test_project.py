@@ -77,3 +77,9 @@ def test_the_command_prints_the_winner_and_its_scores(capsys):
     with pytest.raises(SystemExit):
         main(["--mutation-rate", "2"])
     assert "mutation_rate must be" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["operators", "toys", "plots"])
+def test_a_public_module_can_be_the_first_name_used(name):
+    code = f"from evo_lib import {name}; print({name}.__name__)"
+    assert name in subprocess.check_output([sys.executable, "-c", code], text=True)

@@ -3,3 +3,7 @@
 Of `Space`, you need only `decode` and `sample` at first.
 Then read `strategies/genetic.py`, which puts the operators together.
 """
+
+from evo_lib.evolution import operators
+
+__all__ = ["operators"]

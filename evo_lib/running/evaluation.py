@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evo_lib import checks
 from evo_lib.evolution.space import Params
 from evo_lib.evolution.trial import as_metrics
 from evo_lib.running.objective import Objective, Traits
+from evo_lib.running.workers import TookTooLong
 from evo_lib.stopping import checkpoint
 
 Catch = tuple[type[BaseException], ...]
@@ -70,10 +72,10 @@ class Evaluation:
             if isinstance(result, Iterator):
                 result, stopped = _follow(result, curve, job.rule)
         except job.catch as error:
-            return failure(error, time.perf_counter() - started)._replace(curve=tuple(curve))
+            return _failure(error, time.perf_counter() - started)._replace(curve=tuple(curve))
         except Exception as error:
             error.add_note(f"The objective was called with {job.params}.")
-            error.add_note(how_to_get_past(type(error).__name__))
+            error.add_note(_how_to_get_past(type(error).__name__))
             raise
         # These two are mistakes in the objective and no bad luck of one trial, so none is caught.
         if self.curves and not curve:
@@ -113,9 +115,24 @@ def own_copy(params: Params) -> Params:
     }
 
 
-def failure(error: BaseException, seconds: float) -> Outcome:
+def _failure(error: BaseException, seconds: float) -> Outcome:
     return Outcome({"error": math.nan}, seconds, message=f"{type(error).__name__}: {error}")
 
 
-def how_to_get_past(exception: str) -> str:
+def _how_to_get_past(exception: str) -> str:
     return f"To count such a trial as failed and go on, pass catch={exception} to Search.run."
+
+
+def as_catch(catch: Any) -> Catch:
+    kinds = tuple(catch) if isinstance(catch, list | tuple) else (catch,)
+    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+        raise TypeError(checks.refusal("catch", "an exception class, or a tuple of them", catch))
+    return kinds
+
+
+def lost(job: Job, error: Exception, seconds: float) -> Outcome:
+    """The outcome of a trial that took too long, or whose worker died."""
+    if isinstance(error, TookTooLong) or Exception in job.catch:
+        return _failure(error, seconds)
+    error.add_note(_how_to_get_past("Exception"))
+    raise error

@@ -1,7 +1,8 @@
 """A search's bookkeeping: which trials are open, and writing each result down as it comes."""
 
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -14,6 +15,7 @@ from evo_lib.running.evaluation import Outcome
 from evo_lib.running.folders import Folders
 from evo_lib.running.history import History
 from evo_lib.running.journal import Journal
+from evo_lib.running.limits import Limits
 
 
 class Ledger(History):
@@ -61,9 +63,38 @@ class Ledger(History):
     def _clock(self) -> float:
         return time.monotonic() - self._clock_zero
 
+    def _carry_over(self, broods: Broods, carried: Mapping[Any, Trial]) -> None:
+        if not broods.open:
+            broods.open_next()
+        for trial in list(broods.waiting.values()):
+            if trial.genome in carried:
+                trial.take_result(carried[trial.genome])
+                self._keep_finished(broods, trial)
+
+    def _open_generations(self, broods: Broods) -> None:
+        no_limits = Limits(self)
+        while broods.can_breed and not no_limits.against_breeding(broods):
+            broods.open_next()
+            self._advance(broods)
+
+    def _next_trial(self, broods: Broods, limits: Limits, unstarted: deque[Trial]) -> Trial | None:
+        """The trial to start now. None if a limit is reached, or if results must come first."""
+        while not unstarted:
+            if not broods.can_breed:
+                return None
+            if reason := limits.against_breeding(broods):
+                limits.reason = reason
+                return None
+            unstarted.extend(broods.open_next())
+            self._advance(broods)  # a generation of repeats alone is finished at once
+        if reason := limits.against_starting(unstarted[0].number, unstarted[0].generation):
+            limits.reason = reason
+            return None
+        return unstarted.popleft()
+
     def _finish(self, broods: Broods, trial: Trial, outcome: Outcome) -> None:
-        trial.metrics, trial.seconds, trial.curve, trial.stopped, trial.message = outcome
-        trial.finish(outcome.metrics)
+        result, trial.seconds, trial.curve, trial.stopped, trial.message = outcome
+        trial.finish(result)
         trial.ended = self._clock()
         trial.started = max(trial.ended - trial.seconds, 0.0)
         self._keep_finished(broods, trial)

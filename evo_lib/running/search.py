@@ -22,8 +22,8 @@ from evo_lib.running.evaluation import (
     Evaluation,
     Job,
     Outcome,
-    failure,
-    how_to_get_past,
+    as_catch,
+    lost,
     own_copy,
 )
 from evo_lib.running.history import History
@@ -32,7 +32,7 @@ from evo_lib.running.ledger import Ledger
 from evo_lib.running.limits import Limits
 from evo_lib.running.objective import Objective
 from evo_lib.running.resuming import resume
-from evo_lib.running.workers import TookTooLong, Workers
+from evo_lib.running.workers import Workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -150,12 +150,12 @@ class Search(Ledger):
         if all(limit is None for limit in (budget, generations, seconds, target, stall)):
             raise ValueError("Say when to stop: budget, generations, seconds, target or stall.")
         limits = Limits(self, budget, generations, seconds, target, stall)
-        caught = _exceptions(catch)
+        caught = as_catch(catch)
         checks.instance("callback", callback, (Callable, type(None)), "a function of a trial")
         self.stop_reason = ""
         self._wind_clock()
         with (
-            Workers(self._needed_evaluation(), workers, timeout, _lost) as pool,
+            Workers(self._needed_evaluation(), workers, timeout, lost) as pool,
             self._evolving() as broods,
             progress_bar(limits.most_trials, "trial", progress) as report,
         ):
@@ -231,35 +231,6 @@ class Search(Ledger):
             raise ValueError("This search has no objective. Give it one, or use ask and tell.")
         return self.evaluation
 
-    def _carry_over(self, broods: Broods, carried: Mapping[Any, Trial]) -> None:
-        if not broods.open:
-            broods.open_next()
-        for trial in list(broods.waiting.values()):
-            if trial.genome in carried:
-                trial.take_result(carried[trial.genome])
-                self._keep_finished(broods, trial)
-
-    def _open_generations(self, broods: Broods) -> None:
-        no_limits = Limits(self)
-        while broods.can_breed and not no_limits.against_breeding(broods):
-            broods.open_next()
-            self._advance(broods)
-
-    def _next_trial(self, broods: Broods, limits: Limits, unstarted: deque[Trial]) -> Trial | None:
-        """The trial to start now. None if a limit is reached, or if results must come first."""
-        while not unstarted:
-            if not broods.can_breed:
-                return None
-            if reason := limits.against_breeding(broods):
-                limits.reason = reason
-                return None
-            unstarted.extend(broods.open_next())
-            self._advance(broods)  # a generation of repeats alone is finished at once
-        if reason := limits.against_starting(unstarted[0].number, unstarted[0].generation):
-            limits.reason = reason
-            return None
-        return unstarted.popleft()
-
     def _job(self, broods: Broods, catch: Catch, trial: Trial) -> Job:
         context = rule = None
         if self._gives_folders:
@@ -281,18 +252,3 @@ class Search(Ledger):
                 f"Give it lag={2 * workers} or children={workers}.",
                 stacklevel=3,
             )
-
-
-def _exceptions(catch: Any) -> Catch:
-    kinds = tuple(catch) if isinstance(catch, list | tuple) else (catch,)
-    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
-        raise TypeError(checks.refusal("catch", "an exception class, or a tuple of them", catch))
-    return kinds
-
-
-def _lost(job: Job, error: Exception, seconds: float) -> Outcome:
-    """The outcome of a trial that took too long, or whose worker died."""
-    if isinstance(error, TookTooLong) or Exception in job.catch:
-        return failure(error, seconds)
-    error.add_note(how_to_get_past("Exception"))
-    raise error

@@ -3,7 +3,6 @@ import io
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -56,34 +55,35 @@ KILLED = """
 import sys, time
 import evo_lib as evo
 
-def objective(params):
+def objective(params, trial):
     if running:  # and not just checking the objective
-        print(params["x"], params["y"], flush=True)
-    time.sleep(0.0005)
-    return (params["x"] - 70) ** 2 + abs(params["y"] - 30)
+        print(trial.number, flush=True)
+    for epoch in range(1, 5):
+        time.sleep(0.0002)
+        yield abs(params["x"] - 70) + params.get("y", 9) + 1 / epoch + trial.seed % 3
 
-space, running = evo.Space(x=range(100), y=range(100)), False
-search = evo.Search(space, objective, evo.SteadyState(children=3), journal=sys.argv[1])
+space = evo.Space(x=evo.Range(0, 999), z=[0, 1], y=evo.When(range(100), z=1))
+space, running = space.where(lambda params: params["x"] > 5), False
+strategy = getattr(evo, sys.argv[1])(population_size=6, children=6, lag=6)
+search = evo.Search(space, objective, strategy, journal=sys.argv[2], stop_early=True)
 running = True
-search.run(int(sys.argv[2]), progress=False)
+search.run(int(sys.argv[3]), progress=False)
 """
 
 
-def test_killed_fifty_times_it_equals_the_unbroken_search(path, tmp_path):
+def test_killed_again_and_again_it_equals_the_unbroken_search(kind, path, tmp_path):
     def launch(journal, budget):
-        command = [sys.executable, "-c", KILLED, journal, str(budget)]
+        command = [sys.executable, "-c", KILLED, kind.__name__, journal, str(budget)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     journalled = set()
-    for delay in np.random.default_rng(0).uniform(0, 0.01, 50):
+    for trials in 3, 11, 8, 14:
         with launch(path, 10_000) as process:
-            first = process.stdout.readline()
-            time.sleep(delay)
+            started = [process.stdout.readline() for _ in range(trials)]
             process.kill()
-            calls = (first + process.stdout.read()).splitlines()
-        assert calls
+            calls = [int(line) for line in started + process.stdout.readlines()]
         assert journalled.isdisjoint(calls)
-        journalled = {"{x} {y}".format(**trial.params) for trial in evo.Search.open(path).history}
+        journalled = {trial.number for trial in evo.Search.open(path).history}
         assert journalled.issuperset(calls[:-1])
     for journal in path, tmp_path / "whole.jsonl":
         launch(journal, len(journalled) + 10).communicate()
@@ -230,3 +230,30 @@ def test_format_1_opens_plots_and_goes_on(path):
     strategy = evo.SteadyState(4, children=2)
     search = evo.Search(opened.space, len, strategy, journal=path, check_objective=False)
     assert search.run(12).history[:9] == opened.history
+    assert evo.Search.open(path).history == search.history
+    with pytest.raises(ValueError, match="error was"):
+        path.write_bytes(stored.read_bytes())
+        evo.Search(opened.space, len, strategy, journal=path)
+
+
+def test_a_generation_that_another_release_began_is_completed(path):
+    lines = (
+        (Path(__file__).parents[1] / "formats" / "journal-1.jsonl").read_bytes().splitlines(True)
+    )
+    path.write_bytes(b"".join([*lines[:2], lines[4]]))  # trials 0 and 3
+    opened = evo.Search.open(path)
+    strategy = evo.SteadyState(4, children=2)
+    search = evo.Search(opened.space, len, strategy, journal=path, check_objective=False).run(14)
+    assert [search.history[0], search.history[3]] == opened.history
+    assert len({trial.genome for trial in search.history}) == 14
+
+
+def test_format_2_opens_whole():
+    opened = evo.Search.open(Path(__file__).parents[1] / "formats" / "journal-2.jsonl")
+    assert repr(opened.space["rate"]) == "Range(0.001, 1.0, log=True)"
+    assert (len(opened.history), opened.generation, list(opened.retests)) == (10, 5, [3])
+    assert opened.best.params == {"rate": 0.6385828802, "kind": "b"}
+    assert opened.best.curve[0] == -opened.best.score / 2
+    assert opened.best.folder.name == "3"
+    assert "MemoryError: too large" in opened.status
+    assert "repeat" in {member.origin for member in opened.population}
