@@ -3,10 +3,12 @@
 from evo_lib.display.plots.contests import comparison, distributions, ranks, success, sweep
 from evo_lib.display.plots.course import convergence, diversity, family_tree
 from evo_lib.display.plots.genes import importance, pareto, population
+from evo_lib.display.plots.surrogate import belief
 from evo_lib.display.plots.terrain import landscape_slice
 from evo_lib.display.plots.training import learning_curves, schedule
 
 __all__ = [
+    "belief",
     "comparison",
     "convergence",
     "distributions",
