@@ -6,7 +6,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -106,14 +106,17 @@ class Processes(Elsewhere):
         self._ready: list[Any] = []  # processes that have the function, and nothing to do
 
     def start(self, call: Call) -> None:
-        if self._ready:
-            call.process = self._ready.pop()
-            call.start_clock()
-            self._submit(call, call.process, None)
-        else:
-            parcel = self.parcel
-            call.process = self._idle_or_new()
-            call.future = call.process.submit(remote.receive, self.key, parcel)
+        parcel = self.parcel
+        try:
+            if self._ready:
+                call.process = self._ready.pop()
+                self._submit(call, call.process, None)
+                call.start_clock()
+            else:
+                call.process = self._idle_or_new()
+                call.future = call.process.submit(remote.receive, self.key, parcel)
+        except BrokenExecutor:  # that process died while it had nothing to do
+            self.start(call)
 
     def result(self, call: Call) -> Any:
         if error := call.future.exception():
@@ -138,7 +141,7 @@ class Processes(Elsewhere):
 
         while _idle:
             environment, process = _idle.pop()
-            if environment == self.environment:
+            if environment == self.environment and not process.submit(int).exception():
                 return process
             process.shutdown(wait=False)
         watch = {"initializer": remote.end_with, "initargs": (os.getpid(),)}

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import threading
 import time
 import traceback
@@ -19,6 +20,8 @@ _receiving = threading.Lock()
 def end_with(parent: int) -> None:
     """End this process when that one ends, even if that one was killed and could not say so."""
     import psutil
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, who knows what to end
 
     def watch() -> None:
         while (found := psutil.Process().parent()) and found.pid == parent:

@@ -62,8 +62,7 @@ def refuse_other(
     vouched_for = fingerprint_of(objective) is not None and present.keys() == identity.keys()
     if not changed and not vouched_for and (trial := _most_telling(trials)):
         evaluation = evaluation or Evaluation(objective)
-        recorded = trial.curve[0] if trial.curve else trial.error
-        again = _evaluate_again(evaluation, trial)
+        recorded, again = trial.error, _evaluate_again(evaluation, trial)
         if not _alike(recorded, again):
             once_more = _evaluate_again(evaluation, trial)
             if not _alike(again, once_more):
@@ -81,17 +80,16 @@ def refuse_other(
 
 def _most_telling(trials: Sequence[Trial]) -> Trial | None:
     """The best trial that can be run again. An error of 0 says little: it survives any scaling."""
-    usable = [trial for trial in trials if not trial.failed]
+    usable = [trial for trial in trials if not (trial.failed or trial.stopped)]
     return min(usable, key=lambda trial: (trial.error == 0, trial.error), default=None)
 
 
 def _evaluate_again(evaluation: Evaluation, trial: Trial) -> float:
-    """The trial's error, or the first of its learning curve, which is all that is waited for."""
+    """The whole trial runs: the start of a learning curve would not show that it got longer."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         context = Context(trial.number, trial.generation, trial.seed, Path(folder))
-        stop_at_once = (lambda curve: curve[0]) if trial.curve else None
         try:
-            return float(evaluation(Job(trial.params, context, stop_at_once)).metrics["error"])
+            return float(evaluation(Job(trial.params, context)).metrics["error"])
         except Exception as error:
             error.add_note(f"That was a recorded trial, run again to check the objective. {ANYWAY}")
             raise

@@ -127,19 +127,19 @@ def test_a_fingerprint_is_believed_and_nothing_is_evaluated():
         attach(objective)
 
 
-def test_of_a_learning_curve_only_the_first_value_is_waited_for():
-    epochs = []
+def test_the_check_has_the_trials_seed_leaves_its_folder_alone_and_sees_more_epochs():
+    epochs = 9
 
     def objective(params, trial):
-        for epoch in range(9):
-            epochs.append(epoch)
+        for epoch in range(epochs):
             (trial.folder / "weights").write_text(str(epoch))
             yield trial.seed / (epoch + 1)
 
     attach(objective).run(2)
-    epochs.clear()
     resumed = attach(objective)
-    assert epochs == [0]
+    epochs = 20
+    with pytest.raises(ValueError, match="error was"):
+        attach(objective)
     assert (resumed.best.folder / "weights").read_text() == "8"
 
 

@@ -136,3 +136,15 @@ def test_workers_end_when_their_parent_is_killed():
         time.sleep(0.1)
     assert len(children) >= 2
     assert not any(map(is_alive, children))
+
+
+def test_workers_that_die_between_two_runs_are_replaced():
+    search = evo.Search({"x": range(99)}, lambda params: os.getpid(), evo.RandomSearch())
+    workers = [
+        psutil.Process(pid) for pid in {one.error for one in search.run(6, workers=2).history}
+    ]
+    for worker in workers:
+        worker.kill()
+    while any(worker.is_running() for worker in workers):
+        time.sleep(0.05)
+    assert len(search.run(12, workers=2).history) == 12
