@@ -37,6 +37,7 @@ def sliders(errors):
     strategies = {"random search": evo.RandomSearch(), "the defaults": evo.Generational()}
     for rate in 0, 0.002, 0.01, 0.05, RATE, 0.5, 1:
         strategies[f"{SIZE} members, rate {rate}"] = evo.Generational(SIZE, rate)
+    strategies["the defaults, but rate 0"] = evo.Generational(mutation_rate=0)
     for size in 2, 4, 20, 50, 100:
         strategies[f"{size} members, rate {RATE}"] = evo.Generational(size, RATE)
     for name, strategy in strategies.items():

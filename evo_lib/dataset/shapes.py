@@ -15,11 +15,11 @@ from evo_lib.dataset.table import Dataset
 
 # A shape gets each point's class, 0 or 1, and returns the points' x and y.
 Shape = Callable[[np.ndarray, np.random.Generator], tuple[np.ndarray, np.ndarray]]
-SPIRAL_TURNS = 2
+SPIRAL_TURNS = 1.75  # with more, most searches never get off the plateau of bad settings
 SQUARES = 4  # along one side of the checkerboard
 
 
-def spirals(rows: int = 1000, noise: float = 0.035, seed: int = 0) -> Dataset:
+def spirals(rows: int = 1000, noise: float = 0.04, seed: int = 0) -> Dataset:
     """Two arms that wind around each other. A small network can barely follow them."""
     return _draw("Spirals", _spirals, rows, noise, seed)
 

@@ -7,12 +7,13 @@ from evo_lib.dataset import shapes
 from evo_lib.evolution.space import Space
 from evo_lib.training.objectives import NetworkObjective
 
+RATES = [0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
 # An easier shape gets fewer epochs, or most settings would learn it.
 SHAPES = {
-    "spirals": (shapes.spirals, [5, 10, 20, 40, 80]),
-    "moons": (shapes.moons, [1, 2, 3, 5, 8]),
-    "circles": (shapes.circles, [3, 5, 10, 20, 40]),
-    "checkerboard": (shapes.checkerboard, [10, 20, 40, 80, 160]),
+    "spirals": (shapes.spirals, [2, 3, 4, 6, 8, 12, 16, 24, 32]),
+    "moons": (shapes.moons, [1, 2, 3, 4, 6, 8]),
+    "circles": (shapes.circles, [3, 4, 6, 8, 12, 16, 24, 32, 48]),
+    "checkerboard": (shapes.checkerboard, [8, 12, 16, 24, 32, 48, 64, 96, 128]),
 }
 
 
@@ -31,12 +32,12 @@ class Playground(NetworkObjective):
         draw, epochs = SHAPES[checks.choice("shape", shape, SHAPES)]
         super().__init__(draw(**drawing), folds=1)
         self.space = Space(
-            width=[2, 3, 4, 6, 8, 12, 16],
+            width=[2, 3, 4, 5, 6, 8, 10, 12, 16],
             depth=[1, 2, 3, 4],
             activation=["tanh", "relu"],
             optimizer=["sgd", "adam"],
-            learning_rate=[0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0],
+            learning_rate=RATES,
             weight_decay=[0.0, 0.0001, 0.001, 0.01, 0.1],
-            batch_size=[16, 32, 64, 128, 256],
+            batch_size=[16, 24, 32, 48, 64, 96, 128, 256],
             epochs=epochs,
         )
