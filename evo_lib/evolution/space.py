@@ -81,7 +81,11 @@ class Space:
         if not self.constraints:
             return True
         params = self.decode(genome)
-        return all(constraint(params) for constraint in self.constraints)
+        try:
+            return all(constraint(params) for constraint in self.constraints)
+        except KeyError as error:
+            error.add_note(f"The constraint got {params}. Read an absent gene with params.get.")
+            raise
 
     def draw(self, rng: np.random.Generator) -> Genome:
         """A random position in each gene."""

@@ -15,7 +15,7 @@ def as_gene(name: str, given: Any) -> Any:
         return When(as_gene(name, given.gene), **given.conditions)
     if isinstance(given, Choices | Range | Distribution):
         return given
-    if hasattr(given, "ppf"):
+    if hasattr(given, "ppf") or hasattr(given, "icdf"):
         return Distribution.of(given)
     if type(given) is tuple and len(given) == 2 and all(map(is_number, given)):
         raise ValueError(

@@ -118,14 +118,17 @@ class Distribution:
 
     @classmethod
     def of(cls, distribution: Any) -> "Distribution":
-        name = getattr(distribution, "dist", distribution).name or "distribution"
-        values = distribution.ppf(SHARES)
+        if hasattr(distribution, "icdf"):  # SciPy's newer kind, such as stats.Normal()
+            name, values = type(distribution).__name__, distribution.icdf(SHARES)
+        else:
+            name = getattr(distribution, "dist", distribution).name or "distribution"
+            values = distribution.ppf(SHARES)
         values[[0, -1]] = distribution.support()
         if np.isnan(values).any():
             raise ValueError(f"The arguments of the distribution {name} are not valid.")
         bounded = np.isfinite(values)  # an endless tail is cut at one in a million
         values, shares = values[bounded], SHARES[bounded]
-        if not hasattr(distribution, "pmf"):
+        if not (hasattr(distribution, "pmf") and distribution.pmf(values).any()):
             return cls(name, "real", [_rounded(value) for value in values], shares)
         if (values == values.round()).all():
             values = values.astype(int)

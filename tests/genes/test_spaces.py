@@ -36,6 +36,7 @@ def draws(gene, count=4000):
         (evo.Range(-2, 6), stats.uniform(-2, 8)),
         (evo.Range(1e-5, 0.1, log=True), stats.loguniform(1e-5, 0.1)),
         *[(one, one) for one in (stats.norm(3, 2), stats.expon(), stats.loguniform(1e-6, 1e6))],
+        (stats.Normal(mu=3, sigma=2), stats.norm(3, 2)),
     ],
 )
 def test_real_values_have_the_right_distribution(gene, truth):
@@ -123,6 +124,11 @@ def test_every_strategy_keeps_to_a_mixed_space_and_its_journal_holds_it(kind, tm
     search(journal=path).run(17)
     assert search(journal=path).run(40).history == whole.history == evo.Search.open(path).history
     assert whole.to_frame()["momentum"].isna().any()
+
+
+def test_a_constraint_that_reads_an_absent_gene_is_told_so():
+    with pytest.raises(KeyError, match="absent gene"):
+        MIXED.narrow(optimizer=["adam"]).where(lambda params: params["momentum"] > 0)
 
 
 def test_start_takes_any_value_inside_and_none_outside():
