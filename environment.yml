@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
+  - anywidget>=0.9.13
   - chardet>=7
   - cloudpickle>=3
   - cmaes>=0.11

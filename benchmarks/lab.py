@@ -83,6 +83,15 @@ class Lab:
         self.page.goto(f"{self._address}lab/tree/{name}?token={self._token}&reset")
         self.wait_for_kernel()
 
+    def reload(self, name):
+        """Save the notebook and load the page again. The kernel lives on."""
+        self.command("docmanager:save")
+        self.open(name)
+
+    def restart(self):
+        self.page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait_for_kernel()
+
     def wait_for_kernel(self):
         self.page.wait_for_function(
             """() => {
@@ -134,45 +143,49 @@ class Lab:
         )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
-    def control(self, description):
-        label = self.page.get_by_text(description, exact=True)
-        return self.panel.locator(".widget-inline-hbox:visible").filter(has=label)
+    def control(self, label):
+        return self.panel.locator(f'[data-label="{label}"]')
 
-    def drag(self, description, share):
+    def drag(self, label, share):
         """Take a slider's handle `share` of the way along. The button stays down."""
-        slider = self.control(description)
-        slider.locator(".noUi-handle").last.hover()
-        track = slider.locator(".noUi-base").bounding_box()
+        slider = self.control(label).locator("[type=range]")
+        slider.hover()
+        track = slider.bounding_box()
         self.page.mouse.down()
-        self.page.mouse.move(track["x"] + share * track["width"], track["y"])
+        self.page.mouse.move(track["x"] + share * track["width"], track["y"] + track["height"] / 2)
 
-    def slide(self, description, share):
-        self.drag(description, share)
+    def slide(self, label, share):
+        self.drag(label, share)
         self.page.mouse.up()
 
-    def choose(self, description, option):
-        self.control(description).locator("select").select_option(label=option)
+    def type(self, label, text):
+        box = self.control(label).locator("input:not([type])")
+        box.fill(text)
+        box.press("Enter")
 
-    def button(self, description):
-        return self.panel.get_by_role("button", name=description, exact=True)
+    def choose(self, label, option):
+        self.control(label).locator("select").select_option(label=option)
 
-    def press(self, description):
-        self.button(description).click()
+    def button(self, label):
+        return self.panel.get_by_role("button", name=label, exact=True)
+
+    def press(self, label):
+        self.button(label).click()
 
     def unfold(self, title):
-        self.panel.locator(".jupyter-widget-Collapse-header", has_text=title).click()
+        self.panel.locator("details:not([open]) > summary", has_text=title).click()
 
     def upload(self, path):
         with self.page.expect_file_chooser() as chooser:
-            self.panel.locator(".widget-upload").click()
+            self.press("Upload a table")
         chooser.value.set_files(path)
 
-    def wait_for(self, text, part=".evo-status"):
-        self.panel.locator(part, has_text=text).wait_for()
+    def part(self, name):
+        return self.panel.locator(f'[data-part="{name}"]')
 
-    @contextmanager
-    def new_picture(self):
-        """Wait, on leaving the block, until the plot differs from what it was on entering."""
-        before = self.panel.locator("img.evo-picture").get_attribute("src")
-        yield
-        self.panel.locator(f'img.evo-picture:not([src="{before}"])').wait_for()
+    def wait_for(self, text, part="status"):
+        self.part(part).filter(has_text=text).wait_for()
+
+    def settle(self):
+        """Wait until the kernel has answered everything that was done so far."""
+        self.page.wait_for_selector('.evo-workbench[aria-busy="false"]')

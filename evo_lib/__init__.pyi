@@ -1,3 +1,4 @@
+from .dataset.bundled import TABLES as TABLES
 from .dataset.loading import load as load
 from .dataset.people import people as people
 from .dataset.reading.schema import read_table as read_table
@@ -7,6 +8,7 @@ from .dataset.shapes import moons as moons
 from .dataset.shapes import spirals as spirals
 from .dataset.table import Dataset as Dataset
 from .display import plots as plots
+from .display.animation import animate as animate
 from .display.microscope import describe_generation as describe_generation
 from .display.report import report as report
 from .display.workbench.panel import Workbench as Workbench
@@ -45,6 +47,7 @@ from .training.model import Model as Model
 from .training.model import load_model as load_model
 from .training.objectives import ClassicObjective as ClassicObjective
 from .training.objectives import NetworkObjective as NetworkObjective
+from .tuning.plan import plan_for as plan_for
 from .tuning.search_cv import EvolutionSearchCV as EvolutionSearchCV
 from .tuning.tune import tune as tune
 

@@ -1,34 +1,29 @@
 """One generation under the microscope, as HTML, from what the search recorded."""
 
-from collections.abc import Collection
 from html import escape
 
 from matplotlib.colors import to_hex
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.evolution.space import Genome, Space
+from evo_lib.display.turnover import Turnover
+from evo_lib.evolution.space import Genome
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
+from evo_lib.text import as_written, counted, format_number, listing
 
-MOST_ROWS, MOST_REFUSED, MOST_GENES, MOST_NAMED_GENES = 20, 3, 200, 12
-# Text takes the page's own colour, except on the gene colours, which are light in every theme.
-STYLE = """<style>
-.evo-scope {overflow-x: auto; line-height: 1.35}
-.evo-scope p {margin: 0 0 6px; max-width: 62em}
-.evo-scope table {border-collapse: separate !important; border-spacing: 2px; margin: 0 !important;
-  font-size: 12px; table-layout: auto !important; color: inherit}
-.evo-scope tr {background: none !important}
-.evo-scope :is(td, th) {padding: 0 7px !important; white-space: nowrap; text-align: left !important}
-.evo-scope .heading {padding-top: 7px !important; font-weight: 600}
-.evo-scope .gene {text-align: center !important; border-radius: 3px}
-.evo-scope td.gene {color: #111; min-width: 2.5em}
-.evo-scope .many .gene {padding: 0 !important; min-width: 4px; border-radius: 0}
-.evo-scope table.many {border-spacing: 1px 2px}
-.evo-scope td.unused {background: #8882 !important; color: inherit; opacity: 0.6}
-.evo-scope .few .cut {box-shadow: -3px 0 0 var(--jp-ui-font-color0, #000); border-radius: 0}
-.evo-scope .mutated {outline: 2px solid #D55E00; outline-offset: -1px}
-</style>"""
+MOST_ROWS, MOST_REFUSED, MOST_GENES, MOST_NAMED_GENES = 20, 3, 120, 12
+# Every style is inline, because a notebook that is not trusted loses its style sheets. Text has
+# the page's own colour, except on the gene colours, which are light in every theme.
+TABLE = "border-collapse:separate;border-spacing:2px;margin:0;font-size:12px;table-layout:auto"
+WORDS = "padding:0 5px;text-align:left;white-space:nowrap"
+GENE = "padding:0 4px;text-align:center;white-space:nowrap;border-radius:3px;color:#111"
+MARKS = {
+    "": "",
+    "unused": ";background-color:#dddddd;color:#555;opacity:0.55",
+    "cut": ";border-left:4px solid #009E73",
+    "mutated": ";border:2px solid #D55E00;font-weight:bold",
+}
 
 
 class Page(str):
@@ -48,171 +43,156 @@ def describe_generation(search: History, generation: int = -1, child: int | None
     child: which of several children to follow from its parents, from 0; by default the best.
     """
     checks.instance("search", search, History, "a Search, or one from Search.open(journal)")
-    trials, populations = list(search.history), list(search.populations)
-    if not trials:
+    if not search.history:
         return Page("<p>No trial has been run.</p>")
-    count = trials[-1].generation + 1
+    count = max(search.history[-1].generation + 1, len(search.populations))
     generation = checks.whole("generation", generation, -count, count - 1) % count
-    children = [trial for trial in trials if trial.generation == generation]
-    before = populations[generation - 1] if generation else []
-    after = populations[generation] if generation < len(populations) else None
-    shown = min(children, key=lambda trial: trial.error)
+    turnover, table = Turnover.of(search, generation), _Table(search)
+    children = [trial for trial in turnover.children if trial.metrics]
+    shown = min(children, key=lambda trial: (trial.origin == "repeat", trial.error))
     if child is not None:
         shown = children[checks.whole("child", child, 0, len(children) - 1)]
-    numbers = dict.fromkeys(shown.parents)
-    parents = [next(trial for trial in trials if trial.number == at) for at in numbers]
 
-    table = _Table(search.space, search.traits.label)
     if generation == 0:
-        words = _start_in_words(children, shown if child is None else None)
-        table.members("The starting population", children, [], before, after)
+        given = sum(trial.origin in ("given", "carried") for trial in children)
+        source = f"{given:,} of them given" if given else "drawn at random"
+        words = [f"The search starts from {counted(len(children), 'genome')}, {source}."]
+        table.members("The starting population", turnover.with_fates(children), {})
     else:
-        words = _breeding_in_words(search.space, shown, parents, len(children))
-        words += _survival_in_words(before, children, after)
-        table.breeding(shown, parents)
-        table.members("The population before", before, parents, before, after)
+        words = _breeding_in_words(search, shown, len(children)) + _survival_in_words(turnover)
+        table.breeding(shown)
+        fates = turnover.with_fates(turnover.before)
+        table.members("The population before", fates, {False: "<b>leaves</b>"}, shown.parents)
         if len(children) > 1:
-            table.members("The children", children, [], before, after)
+            remarks = {True: "<b>joins</b>", False: "does not join"} if turnover.finished else {}
+            table.members("The children", turnover.with_fates(children), remarks, are_new=True)
     sentences = f"<b>Generation {generation:,}.</b> {escape(' '.join(words))}"
-    return Page(f'{STYLE}<div class="evo-scope mathjax_ignore"><p>{sentences}</p>{table}</div>')
+    rows = f'<table style="{TABLE}">{"".join(table.rows)}</table>'
+    return Page(as_written(f'<p style="margin:0 0 6px">{sentences}</p>{rows}'))
 
 
-def _start_in_words(trials: list[Trial], best: Trial | None) -> list[str]:
-    given = sum(trial.origin in ("given", "carried") for trial in trials)
-    source = f"{given:,} of them given" if given else "drawn at random"
-    words = [f"The search starts from {_count(len(trials), 'genome')}, {source}."]
-    if best and not best.failed:
-        words.append(f"The best is trial {best.number}, with error {best.error:.4g}.")
-    return words
+def result_of(search: History, trial: Trial) -> str:
+    return "failed" if trial.failed else format_number(search.traits.shown(trial.error))
 
 
-def _breeding_in_words(space: Space, child: Trial, parents: list[Trial], brood: int) -> list[str]:
-    words = [f"{brood:,} children were tried; here is one."] if brood > 1 else []
-    numbers = [parent.number for parent in parents]
+def _breeding_in_words(search: History, child: Trial, brood: int) -> list[str]:
+    words = [f"{brood:,} children were bred; here is one."] if brood > 1 else []
+    parents = list(dict.fromkeys(child.parents))
     if child.origin in ("random", "fill-in"):
-        made = "drawn at random" + " as a fill-in" * (child.origin == "fill-in")
-    elif len(numbers) > 1:
-        made = f"bred from trials {_listed(numbers)}"
+        made = "drawn at random as a fill-in" if child.origin == "fill-in" else "drawn at random"
+    elif len(parents) > 1:
+        made = f"bred from trials {listing(parents[:-1])} and {parents[-1]}"
     else:
-        made = f"bred from trial {numbers[0]} alone" if numbers else "proposed by the strategy"
-    words.append(f"Trial {child.number} was {made}{f' ({child.note})' if child.note else ''}.")
+        made = f"bred from trial {parents[0]} alone" if parents else "proposed by the strategy"
+    name = "It" if child.origin == "repeat" else f"Trial {child.number}"
+    words.append(f"{name} was {made} ({child.note})." if child.note else f"{name} was {made}.")
     if child.crossed:
-        genes = [style.short(space.names[gene]) for gene in child.mutated]
-        words.append(f"Mutation changed {_listed(genes) if genes else 'nothing'}.")
+        genes = [style.short(search.space.names[gene]) for gene in child.mutated]
+        words.append(f"Mutation changed {listing(genes, 6) or 'nothing'}.")
     if child.refused:
-        words.append(f"Before it, the search refused {_count(len(child.refused), 'duplicate')}.")
-    return [*words, "It failed." if child.failed else f"Its error is {child.error:.4g}."]
+        words.append(f"Before it, the search refused {counted(len(child.refused), 'repeat')}.")
+    if child.origin == "repeat":
+        words.append(f"It repeats trial {child.number}, so it costs no trial.")
+    result = f"Its {search.traits.result} is {result_of(search, child)}."
+    return [*words, "It failed." if child.failed else result]
 
 
-def _survival_in_words(
-    before: list[Trial], children: list[Trial], after: list[Trial] | None
-) -> list[str]:
-    if after is None:
+def _survival_in_words(turnover: Turnover) -> list[str]:
+    if not turnover.finished:
         return ["The generation is not finished, so nobody has left yet."]
-    joined = len(set(children) & set(after))
-    left = sorted(trial.number for trial in set(before) - set(after))
-    joins = "It joins" if joined else "It does not join"
-    if len(children) > 1:
-        joins = f"Of the children, {joined:,} join{'s' * (joined == 1)}"
-    leaves = f"trial {left[0]} leaves" if len(left) == 1 else f"trials {_listed(left)} leave"
-    return [f"{joins} the population, and {leaves if left else 'nobody leaves'}."]
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _listed(items: Collection[object]) -> str:
-    names = [str(item) for item in items]
-    if len(names) > 6:
-        names[5:] = [f"{len(names) - 5:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    joining = sum(stays for _, stays in turnover.with_fates(turnover.children))
+    left = sorted(
+        trial.number for trial, stays in turnover.with_fates(turnover.before) if not stays
+    )
+    joins = "It joins the population." if joining else "It does not join the population."
+    if len(turnover.children) > 1:
+        joins = f"Children that join the population: {joining:,}."
+    if len(left) > 1:
+        return [joins, f"Trials {listing(left, 6)} leave."]
+    return [joins, f"Trial {left[0]} leaves." if left else "Nobody leaves."]
 
 
 class _Table:
-    """Rows of coloured genes, each with a name before it and an error and a remark after it."""
+    """Rows of coloured genes, each with a name before it and a result and a remark after it."""
 
-    def __init__(self, space: Space, label: str) -> None:
-        self.space, self.named = space, len(space.names) <= MOST_NAMED_GENES
-        names = [escape(style.short(name, 16)) for name in space.names]
-        head = "".join(f'<th class="gene">{name}</th>' for name in names)
-        if not self.named:
-            shown = min(len(names), MOST_GENES)
-            head = f'<th colspan="{shown}">genes 1 to {shown} of {len(names):,}</th>'
-        error = "recorded error" if "recorded" in label else "error"
-        self.rows = [f'<tr><th></th>{head}<th title="{escape(label)}">{error}</th><th></th></tr>']
+    def __init__(self, search: History) -> None:
+        self.search, names = search, search.space.names
+        self.named, self.width = len(names) <= MOST_NAMED_GENES, min(len(names), MOST_GENES)
+        head = _words(f"genes 1 to {self.width} of {len(names):,}", self.width)
+        if self.named:
+            labels = [escape(style.short(name, 20)).replace("_", "_<wbr>") for name in names]
+            head = "".join(f'<td style="padding:0 2px;text-align:center">{x}</td>' for x in labels)
+        self.rows: list[str] = []
+        result = search.traits.result
+        self.add(
+            _words(""), head, _words(f"recorded {result}" if search.traits.recorded else result)
+        )
 
-    def breeding(self, child: Trial, parents: list[Trial]) -> None:
-        self.heading(f"How trial {child.number} was made")
+    def add(self, *cells: str) -> None:
+        self.rows.append(f'<tr style="background-color:transparent">{"".join(cells)}</tr>')
+
+    def breeding(self, child: Trial) -> None:
+        self.add(_words("<b>How the child was made</b>", self.width + 3))
+        parents = [self.search.trial(number) for number in dict.fromkeys(child.parents)]
         donors = child.donors if len(parents) > 1 else ()
         for at, parent in enumerate(parents):
             unused = {gene: "unused" for gene, donor in enumerate(donors) if donor != at}
-            remark = "gives what is coloured" if donors else ""
+            remark = "gives its colours" if donors else ""
             self.row(f"parent: trial {parent.number}", parent.genome, parent, remark, unused)
         if child.crossed and len(parents) > 1:
             cuts = {at: "cut" for at in range(1, len(donors)) if donors[at] != donors[at - 1]}
-            remark = "a bar marks a cut" if cuts and self.named else ""
-            self.row("crossover", child.crossed, None, remark, cuts)
+            self.row("crossover", child.crossed, None, "green bar: a cut" if cuts else "", cuts)
         for genome in child.refused[:MOST_REFUSED]:
-            unused = dict.fromkeys(range(len(genome)), "unused")
-            self.row("<s>duplicate</s>", genome, None, "refused: tried before", unused)
-        self.more(len(child.refused) - MOST_REFUSED)
+            self.row(
+                "<s>repeat</s>", genome, None, "refused", dict.fromkeys(range(self.width), "unused")
+            )
         mutated = dict.fromkeys(child.mutated, "mutated")
-        remark = "mutations are outlined" * bool(mutated)
+        remark = "red frame: mutated" if mutated else ""
         self.row(f"<b>child: trial {child.number}</b>", child.genome, child, remark, mutated)
 
     def members(
         self,
         heading: str,
-        trials: list[Trial],
-        parents: list[Trial],
-        before: list[Trial],
-        after: list[Trial] | None,
+        fates: list[tuple[Trial, bool]],
+        remarks: dict[bool, str],  # for those that stay, and those that do not
+        parents: tuple[int, ...] = (),
+        are_new: bool = False,
     ) -> None:
-        self.heading(heading)
-        members, survivors = set(before), set(trials if after is None else after)
-        if not members.issuperset(trials):
-            trials = sorted(trials, key=lambda trial: trial.error)
-        staying = survivors & members
+        self.add(_words(f"<b>{heading}</b>", self.width + 3))
+        fates = sorted(fates, key=lambda fate: fate[0].error)
         # In a long list, the rows that tell the story come before the merely good ones.
-        telling = sorted(trials, key=lambda one: (one not in parents, one in staying))
-        shown = set(telling[:MOST_ROWS])
-        for trial in filter(shown.__contains__, trials):
-            remarks = ["parent"] * (trial in parents)
-            if trial not in survivors:
-                remarks.append("<b>leaves</b>" if trial in members else "does not join")
-            elif members and after is not None and trial not in members:
-                remarks.append("<b>joins</b>")
-            mutated = {} if trial in members else dict.fromkeys(trial.mutated, "mutated")
-            self.row(f"trial {trial.number}", trial.genome, trial, ", ".join(remarks), mutated)
-        self.more(len(trials) - MOST_ROWS)
-
-    def heading(self, text: str) -> None:
-        self.rows.append(f'<tr><td class="heading" colspan="{MOST_GENES}">{text}</td></tr>')
-
-    def more(self, count: int) -> None:
-        if count > 0:
-            self.rows.append(f"<tr><td>and {count:,} more</td></tr>")
+        telling = sorted(
+            fates, key=lambda fate: (fate[0].number not in parents, fate[1] != are_new)
+        )
+        for trial, stays in sorted(telling[:MOST_ROWS], key=lambda fate: fate[0].error):
+            role = "repeat" if are_new and trial.origin == "repeat" else ""
+            role = "parent" if trial.number in parents else role
+            remark = ", ".join(filter(None, [role, remarks.get(stays)]))
+            mutated = dict.fromkeys(trial.mutated if are_new else (), "mutated")
+            self.row(f"trial {trial.number}", trial.genome, trial, remark, mutated)
+        if len(fates) > MOST_ROWS:
+            self.add(_words(f"and {len(fates) - MOST_ROWS:,} more"))
 
     def row(
         self, name: str, genome: Genome, trial: Trial | None, remark: str, marks: dict[int, str]
     ) -> None:
-        cells = [
-            self.cell(gene, at, marks.get(gene, "")) for gene, at in enumerate(genome[:MOST_GENES])
-        ]
-        error = "" if trial is None else "failed" if trial.failed else f"{trial.error:.4g}"
-        self.rows.append(
-            f"<tr><td>{name}</td>{''.join(cells)}<td>{error}</td><td>{remark}</td></tr>"
+        space, cells = self.search.space, []
+        params = space.decode(genome)
+        for at, gene in enumerate(space.names[:MOST_GENES]):
+            colour = to_hex(style.GENE_COLOURS(genome[at] / max(space.sizes[at] - 1, 1)))
+            mark = marks.get(at, "") if gene in params else "unused"
+            look = (
+                f"{GENE if self.named else 'padding:0 1px'};background-color:{colour}{MARKS[mark]}"
+            )
+            text = escape(style.short(params.get(gene, "–"), 14)) if self.named else ""
+            cells.append(f'<td class="{mark}" style="{look}">{text}</td>')
+        self.add(
+            _words(name),
+            *cells,
+            _words(result_of(self.search, trial) if trial else ""),
+            _words(remark),
         )
 
-    def cell(self, gene: int, position: int, mark: str) -> str:
-        name = self.space.names[gene]
-        values = self.space.genes[name]
-        colour = to_hex(style.GENE_COLOURS(position / max(len(values) - 1, 1)))
-        value = escape(style.short(values[position], 14))
-        text = (f"<b>{value}</b>" if mark == "mutated" else value) if self.named else ""
-        title = "" if self.named else f' title="{escape(style.short(name))} = {value}"'
-        return f'<td class="gene {mark}" style="background:{colour}"{title}>{text}</td>'
 
-    def __str__(self) -> str:
-        return f'<table class="{"few" if self.named else "many"}">{"".join(self.rows)}</table>'
+def _words(html: str, columns: int = 1) -> str:
+    return f'<td colspan="{columns}" style="{WORDS}">{html}</td>'

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 import evo_lib as evo
+from evo_lib.text import format_number
 
 SPACE = evo.Space(a=range(5), b=range(5), c=range(5), kind=["p", "q"])
 
@@ -25,7 +26,7 @@ def total(params):
 def rows(page):
     """Each row of the table as a list of (class, text)."""
     cell = r'<td(?: class="([^"]*)")?[^>]*>(.*?)</td>'
-    found = (re.findall(cell, row) for row in re.findall("<tr>(.*?)</tr>", page))
+    found = (re.findall(cell, row) for row in re.findall("<tr [^>]*>(.*?)</tr>", page))
     return [[(mark, re.sub("<.*?>", "", text)) for mark, text in row] for row in found if row]
 
 
@@ -40,18 +41,21 @@ def test_every_generation_agrees_with_the_record(kind):
     search = evo.Search(SPACE, total, kind(population_size=6), 2).run(generations=8)
     assert "starts from 6 genomes" in evo.describe_generation(search, 0)
     for generation in range(1, 9):
-        child = next(trial for trial in search.history if trial.generation == generation)
+        child = search.brood(generation)[0]
         table = rows(evo.describe_generation(search, generation, child=0))
         (own,) = [row for row in table if row[0][1] == f"child: trial {child.number}"]
         assert [text for _, text in own[1:5]] == [str(value) for value in child.params.values()]
         assert [at for at in range(4) if "mutated" in own[1 + at][0]] == list(child.mutated)
-        assert own[5][1] == ("failed" if child.failed else str(child.error))
+        assert own[5][1] == ("failed" if child.failed else format_number(child.error))
         named = {row[0][1] for row in table if row[0][1].startswith("parent")}
         assert named == {f"parent: trial {number}" for number in child.parents}
-        assert sum(row[0][1] == "duplicate" for row in table) == min(3, len(child.refused))
-        left = set(search.populations[generation - 1]) - set(search.populations[generation])
-        leaving = {row[0][1] for row in table if "leaves" in row[-1][1]}
-        assert leaving == {f"trial {trial.number}" for trial in left}
+        assert sum(row[0][1] == "repeat" for row in table) == min(3, len(child.refused))
+        left = list(search.populations[generation - 1])
+        for member in search.populations[generation]:
+            if member.generation < generation:
+                left.remove(member)
+        leaving = [row[0][1] for row in table if "leaves" in row[-1][1]]
+        assert sorted(leaving) == sorted(f"trial {trial.number}" for trial in left)
 
 
 def test_the_classic_cut_and_a_fill_in_are_shown_also_from_a_journal(tmp_path):
@@ -62,6 +66,16 @@ def test_the_classic_cut_and_a_fill_in_are_shown_also_from_a_journal(tmp_path):
     assert ["cut" in mark for mark, _ in crossover[1:5]] == [False, False, True, False]
     assert any("as a fill-in" in page and "refused" in page for page in pages)
     assert evo.describe_generation(evo.Search.open(journal)) == pages[-1]
+
+
+def test_a_generation_of_repeats_absent_genes_and_scores():
+    space = evo.Space(kind=["p", "q"], a=evo.When(evo.Range(0, 1), kind="p"))
+    objective = evo.maximize(lambda params: 7 if params["kind"] == "q" else params["a"])
+    search = evo.Search(space, objective, evo.Generational(6, 0.0)).run(generations=9)
+    page = evo.describe_generation(search)
+    assert "Generation 9." in page and "costs no trial" in page and "Its score is 7" in page
+    assert [text for _, text in rows(page)[-1][1:3]] == ["q", "–"]
+    assert "<style" not in page  # which a notebook that is not trusted would drop
 
 
 def test_an_unfinished_generation_of_many_genes_stays_short():
@@ -76,7 +90,7 @@ def test_an_unfinished_generation_of_many_genes_stays_short():
 def test_hostile_text_stays_text(genes):
     space = evo.Space({f'"><i>$x^${at}': ["<script>", '"><i>', 1] for at in range(genes)})
     page = evo.describe_generation(evo.Search(space, len, evo.SteadyState(2)).run(3))
-    assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page
+    assert "<script" not in page and "<i>" not in page and ("&lt;script&gt;" in page or genes > 12)
     assert "mathjax_ignore" in page
 
 

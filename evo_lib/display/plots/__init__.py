@@ -3,6 +3,7 @@
 from evo_lib.display.plots.contests import comparison, distributions, ranks, success, sweep
 from evo_lib.display.plots.course import convergence, diversity, family_tree
 from evo_lib.display.plots.genes import importance, pareto, population
+from evo_lib.display.plots.networks import networks
 from evo_lib.display.plots.surrogate import belief
 from evo_lib.display.plots.terrain import landscape_slice
 from evo_lib.display.plots.training import learning_curves, schedule
@@ -17,6 +18,7 @@ __all__ = [
     "importance",
     "landscape_slice",
     "learning_curves",
+    "networks",
     "pareto",
     "population",
     "ranks",

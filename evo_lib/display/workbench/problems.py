@@ -1,100 +1,73 @@
-"""What is searched, and the results that are kept so that a slider move need not repeat them."""
+"""The problems that the workbench offers."""
 
-import math
-from collections.abc import Callable, Hashable, Iterator
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+import evo_lib as evo
+from evo_lib.display.plots.networks import TRAINERS
+from evo_lib.display.workbench.source import source
+from evo_lib.evolution.space import Space, as_space
 
-import evo_lib
-from evo_lib.evolution.space import Params, Space
-from evo_lib.experiments.comparison import compare
-from evo_lib.experiments.landscape import Landscape
-from evo_lib.experiments.results import Comparison
-from evo_lib.genes.choices import identify
-from evo_lib.running.evaluation import Evaluation, Job
-from evo_lib.running.search import Search
-from evo_lib.strategies.genetic import RandomSearch, Strategy
-from evo_lib.training.objectives import ClassicObjective, NetworkObjective
+PEOPLE = "the invented People rows"
+CLASSIC, OWN_SPACE = "space = evo.CLASSIC_SPACE", "space = objective.space"
+SHAPES = "Spirals", "Moons", "Circles", "Checkerboard"
+TOYS = "OneMax", "LeadingOnes", "Trap", "Rastrigin"
+RECORDED = "People, recorded"
 
-MOST_RESULTS = 10_000
-TRAINERS = NetworkObjective, ClassicObjective
+# A title for each, and the lines that make it. Tables are in table.py.
+READY_MADE = {
+    **{
+        name: (
+            f"Networks that tell blue from orange in the {name.lower()}",
+            f"objective = evo.Playground({name.lower()!r})\n{OWN_SPACE}",
+        )
+        for name in SHAPES
+    },
+    RECORDED: (
+        f"Recorded networks on {PEOPLE}",
+        f"objective = evo.people_landscape()\n{OWN_SPACE}",
+    ),
+    "People, classic error": (
+        f"Networks that predict sex in {PEOPLE}",
+        f"objective = evo.ClassicObjective(evo.people())\n{CLASSIC}",
+    ),
+    **{
+        name: (f"The toy problem {name}", f"objective = evo.toys.{name}()\n{OWN_SPACE}")
+        for name in TOYS
+    },
+}
 
 
-class Memory(dict[Hashable, Any]):
-    """The most recently used results, up to a limit."""
-
-    def __init__(self, limit: int) -> None:
-        self.limit = limit
-
-    def recall(self, key: Hashable, compute: Callable[[], Any]) -> Any:
-        self[key] = value = self.pop(key) if key in self else compute()
-        if len(self) > self.limit:
-            self.pop(next(iter(self)), None)
-        return value
-
-
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """A space and an objective, which the lines of `code` make."""
+    """A space and an objective, and the Python that makes them."""
 
-    def __init__(
-        self, title: str, space: Space, objective: Any, code: list[str], reuse: bool = True
-    ) -> None:
-        self.title, self.space, self.objective, self.code = title, space, objective, code
-        self.data: Any = objective.data if isinstance(objective, TRAINERS) else None
-        self.trained = isinstance(objective, (*TRAINERS, Landscape))
-        self.has_recording = False  # the People landscape holds this objective's results
-        self.latest_seconds = np.inf
-        self._results = Memory(MOST_RESULTS * reuse)
-        self._curves, self._models = Memory(240 * reuse), Memory(2)
-        self._identity: dict[str, str] = {}
+    title: str
+    space: Space
+    objective: Any
+    code: str
+    recording: "Problem | None" = None  # has the same results, and gives them at once
 
-    def search(self, space: Space, strategy: Strategy, seed: int) -> Search:
-        search = Search(space, self.objective, strategy, seed)
-        # Another cell may have changed a variable or a function that the objective reads.
-        if search.identity != self._identity:
-            self._identity = search.identity
-            self._results, self._curves = Memory(self._results.limit), Memory(self._curves.limit)
-        return search
+    @classmethod
+    def from_code(cls, title: str, code: str, recording: "Problem | None" = None) -> "Problem":
+        """Run the lines that the Python fold shows, so that the two cannot differ."""
+        made: dict[str, Any] = {"evo": evo}
+        exec(code, made)
+        return cls(title, made["space"], made["objective"], code, recording)
 
-    def knows(self, params: Params) -> bool:
-        return _key(params) in self._results
+    @classmethod
+    def given(cls, space: Any, objective: Any) -> "Problem":
+        if space is None and isinstance(objective, TRAINERS) and not hasattr(objective, "space"):
+            space = evo.CLASSIC_SPACE
+        if space is None:
+            space, line = as_space(getattr(objective, "space", None)), OWN_SPACE
+        elif isinstance(space, Space):
+            line = f"space = {source(space)}"
+        else:
+            space, line = as_space(space), f"space = evo.Space({source(space)})"
+        return cls("Your objective", space, objective, f"objective = {source(objective)}\n{line}")
 
-    def evaluate(self, params: Params) -> tuple[dict[str, Any], float]:
-        evaluate = Evaluation(self.objective)
-        outcome = self._results.recall(_key(params), lambda: evaluate(Job(params)))
-        metrics, self.latest_seconds = outcome[:2]
-        return metrics, self.latest_seconds
-
-    def model(self, params: Params) -> Any:
-        """The network trained on all training rows, even if the search used a sample of them."""
-        sampled = self.objective.data is not self.data
-        objective = NetworkObjective(self.data, folds=1) if sampled else self.objective
-        return self._models.recall(_key(params), lambda: objective.fit(params))
-
-    def recording(self) -> Landscape | None:
-        return evo_lib.people_landscape() if self.has_recording else None
-
-    def contest(self, search: Search, seeds: int, budget: int) -> Iterator[Comparison]:
-        """The search's strategy against random search, after each further seed."""
-        objective, space = self.recording() or self.objective, search.space
-        if free := isinstance(objective, Landscape):
-            objective = objective.within(space)
-        baseline = RandomSearch()
-        named = {type(one).__name__: one for one in (search.strategy, baseline)}
-        runs: dict[str, list[Any]] = {name: [] for name in named}
-        genes = repr(space.describe())
-        for seed in range(seeds):
-            for name, strategy in named.items():
-                # A longer run of the baseline begins with the shorter, so it serves many moves.
-                length = math.ceil(budget / 100) * 100 if free and strategy is baseline else budget
-                run = partial(compare, space, objective, {name: strategy}, [seed], length)
-                key = genes, repr(strategy), seed, length
-                result = self._curves.recall(key, partial(run, workers=1, progress=False))
-                runs[name] += result.searches[name]
-            yield Comparison.of(runs, budget)
-
-
-def _key(params: Params) -> Hashable:
-    return tuple(map(identify, params.values()))
+    @property
+    def data(self) -> Any:
+        """The table, if the objective trains networks on one."""
+        return self.objective.data if isinstance(self.objective, TRAINERS) else None

@@ -1,47 +1,66 @@
 """Buttons that save the figure, the history and the model."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Iterator
 from functools import partial
 from html import escape
 from itertools import count
 from pathlib import Path
 
-import ipywidgets as widgets
+from matplotlib.figure import Figure
 
 from evo_lib import files
-from evo_lib.display.workbench.canvas import for_print
-from evo_lib.display.workbench.runner import Runner
-from evo_lib.display.workbench.settings import row
-from evo_lib.display.workbench.views import Views
+from evo_lib.display.workbench.controls import Control, button
+from evo_lib.display.workbench.views import View, Views
+from evo_lib.running.history import History
 
 
-class Saving(widgets.VBox):
-    def __init__(self, runner: Runner, views: Views) -> None:
-        def figure(path: Path) -> None:
-            files.write_atomically(path, for_print(views.plot()))
+class Saving:
+    def __init__(self, views: Views) -> None:
+        self._views, self.name, self.note = views, "search", ""
 
-        def history(path: Path) -> None:
-            files.save_table(views.search.to_frame(), path)
+    def controls(self, search: History) -> Iterator[Control]:
+        yield Control("saving", "File name", "text", partial(setattr, self, "name"), self.name)
+        kinds = {"figure": ".png", "history": ".csv"}
+        if self._views.view is View.MICROSCOPE:
+            del kinds["figure"]
+        if self._views.controller.recipe.problem.data:
+            kinds["model"] = ".npz"
+        for kind, ending in kinds.items():
+            yield button("saving", f"Save {kind}", partial(self._save, search, kind, ending))
 
-        def model(path: Path) -> None:
-            views.problem.model(views.search.best.params).save(path)
-
-        self._name = widgets.Text("search", description="File name")
-        self._note = widgets.HTML().add_class("evo-saved")
-        buttons = []
-        for write, suffix in (figure, ".png"), (history, ".csv"), (model, ".npz"):
-            buttons.append(widgets.Button(description=f"Save {write.__name__}"))
-            runner.watch(buttons[-1:], partial(self._save, write, suffix))
-        self.model = buttons[-1]
-        super().__init__([row(self._name, *buttons), self._note])
-
-    def _save(self, write: Callable[[Path], None], suffix: str) -> None:
-        stem = self._name.value.strip().removesuffix(suffix) or "search"
+    def _save(self, search: History, kind: str, ending: str) -> None:
+        stem = self.name.strip().removesuffix(ending) or "search"
         try:
-            paths = (files.as_path(stem + f"-{at}" * (at > 1) + suffix) for at in count(1))
-            path = next(path for path in paths if not path.exists())
-            write(path)
+            if not search.history:
+                raise ValueError("No trial has finished yet.")
+            path = _unused(stem, ending)
+            what = getattr(self, f"_{kind}")(search, path)
         except (OSError, ValueError) as error:
-            self._note.value = f"<b>Not saved.</b> {escape(str(error))}"
+            self.note = f"<b>Not saved.</b> {escape(str(error))}"
         else:
-            self._note.value = f"Saved as <b>{escape(str(path))}</b>. No file is ever overwritten."
+            title = escape(self._views.controller.recipe.problem.title)
+            self.note = f"Saved {what} as <b>{escape(str(path))}</b>. {title}."
+
+    def _figure(self, search: History, path: Path) -> str:
+        figure, file = Figure((8, 5.5), dpi=200, layout="constrained"), io.BytesIO()
+        self._views.draw(search, figure.add_subplot())
+        figure.savefig(file, format="png")
+        files.write_atomically(path, file.getvalue())
+        return f"the view {self._views.view.value}"
+
+    def _history(self, search: History, path: Path) -> str:
+        files.save_table(search.to_frame(), path)
+        return f"{len(search.history):,} trials"
+
+    def _model(self, search: History, path: Path) -> str:
+        self._views.controller.memory.model(search.best).save(path)
+        return f"the networks of trial {search.best.number}"
+
+
+def _unused(stem: str, ending: str) -> Path:
+    """No file is ever overwritten."""
+    path, numbers = files.as_path(stem + ending), count(2)
+    while path.exists():
+        path = files.as_path(f"{stem}-{next(numbers)}{ending}")
+    return path

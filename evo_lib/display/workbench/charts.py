@@ -1,0 +1,103 @@
+"""Curves as plain data, for chart.js."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from evo_lib.display import plots, style
+from evo_lib.display.plots.course import best_so_far
+from evo_lib.display.workbench.earlier import Earlier
+from evo_lib.display.workbench.recipe import Recipe
+from evo_lib.experiments.results import Comparison
+from evo_lib.running.history import History
+
+Chart = dict[str, Any]
+MOST_POINTS = 600
+NO_RACE = {"title": "", "series": []}
+
+
+def series(kind: str, label: str, colour: str, *columns: Any, dashes: Any = ()) -> dict[str, Any]:
+    points = np.column_stack(columns).astype(float)
+    points = points[np.isfinite(points).all(1)]
+    if len(points) > MOST_POINTS:
+        points = points[np.linspace(0, len(points) - 1, MOST_POINTS).astype(int)]
+    look = {"kind": kind, "label": label, "colour": colour, "dashes": " ".join(map(str, dashes))}
+    return look | {"points": points.tolist()}
+
+
+def chart(title: str, across: str, end: int, drawn: list[Any], cursor: Any = None) -> Chart:
+    drawn = [one for one in drawn if one["points"]]
+    end = max(end, 1, *(one["points"][-1][0] for one in drawn))
+    return {"title": title, "across": across, "end": end, "series": drawn, "cursor": cursor}
+
+
+def axis_for(recipe: Recipe, earlier: Earlier) -> str:
+    """Generations of one child and of twenty cannot fairly share an axis."""
+    sizes = {kept.search.strategy.brood_size for _, kept in earlier.beside(recipe)}
+    return "trial" if sizes - {recipe.strategy.brood_size} else "generation"
+
+
+def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, full: bool) -> Chart:
+    """The best so far and the population, beside the earlier searches."""
+    x, shown = axis_for(recipe, earlier), search.traits.shown
+    generations = np.array([trial.generation for trial in search.history])
+    places = generations if x == "generation" else np.arange(1, len(generations) + 1)
+    ends, end = np.arange(max(len(search.populations), 1)), recipe.generations
+    if x == "trial":
+        ends, end = generations.searchsorted(ends, "right"), search.trials_after(end)
+    drawn = []
+    if search.traits.optimum is not None and full:
+        optimum = [shown(search.traits.optimum)] * 2
+        drawn.append(series("line", "optimum", style.GREY, [0, end], optimum, dashes=(1, 3)))
+    for label, (_, other, (dashes, colour)) in earlier.beside(recipe):
+        drawn.append(series("step", label, colour, *best_so_far(other, x), dashes=dashes))
+    if search.populations:
+        some = np.unique(np.linspace(0, len(search.populations) - 1, MOST_POINTS).astype(int))
+        low, mean, high = shown(np.array([_spread(search.populations[at]) for at in some])).T
+        drawn.append(
+            series("band", "its range" if full else "", style.ORANGE, ends[some], low, high)
+        )
+        drawn.append(series("line", "population mean", style.ORANGE, ends[some], mean))
+    if full:
+        errors = np.array([trial.error for trial in search.history])
+        drawn.append(series("dots", "each child", style.GREY, places, shown(errors)))
+    now = f": {earlier.label(recipe.phrases, recipe)}" if any(earlier.beside(recipe)) else ""
+    drawn.append(series("best", f"best so far{now}", style.BLUE, *best_so_far(search, x)))
+    return chart(search.traits.label, x, end, drawn, int(ends[generation]))
+
+
+def course_for_print(search: History, recipe: Recipe, earlier: Earlier, ax: Axes) -> None:
+    """The same curves by matplotlib, each named in a legend below the plot."""
+    x, lines, labels = axis_for(recipe, earlier), [], []
+    for label, (_, other, (dashes, colour)) in earlier.beside(recipe):
+        look: style.Look = {"color": colour, "linestyle": (0, dashes), "linewidth": 1.2}
+        lines += ax.step(*best_so_far(other, x), where="post", **look)
+        labels.append(style.plain(label, 70))
+    plots.convergence(search, x, ax=ax)
+    ax.set_title(style.plain(", ".join(recipe.phrases.values()), 400), size=style.SMALL, wrap=True)
+    if lines:
+        place: style.Look = {"loc": "outside lower left", "ncols": 2, "frameon": False}
+        ax.figure.legend(lines, labels, fontsize=style.SMALL - 1, **place)
+
+
+def learning(title: str, curves: pd.DataFrame) -> Chart:
+    colours = zip(curves, [style.GREY, style.BLUE][-curves.shape[1] :], strict=True)
+    drawn = [series("line", name, colour, curves.index, curves[name]) for name, colour in colours]
+    return chart(title, "epoch", 1, drawn)
+
+
+def race(comparison: Comparison) -> Chart:
+    trials, drawn = np.arange(1, comparison.budget + 1), []
+    for name, colour in zip(reversed(comparison.curves), [style.ORANGE, style.BLUE], strict=False):
+        low, median, high = comparison.band(name)
+        drawn.append(series("band", "", colour, trials, low, high))
+        drawn.append(series("best", name, colour, trials, median))
+    title = f"Best so far, median and middle half of {len(comparison.seeds)} seeds"
+    return chart(title, "trial", comparison.budget, drawn)
+
+
+def _spread(members: list[Any]) -> tuple[float, float, float]:
+    errors = [member.error for member in members if not member.failed] or [np.nan]
+    return min(errors), sum(errors) / len(errors), max(errors)

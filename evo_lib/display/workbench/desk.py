@@ -1,0 +1,199 @@
+"""The whole workbench without a browser: its controls, and a frame that says what to show."""
+
+import re
+import traceback
+from collections.abc import Iterator
+from dataclasses import replace
+from html import escape
+from typing import Any
+
+import evo_lib as evo
+from evo_lib.display.workbench import card
+from evo_lib.display.workbench.controller import Controller, Follower, State
+from evo_lib.display.workbench.controls import Control, button, choice
+from evo_lib.display.workbench.problems import READY_MADE, Problem
+from evo_lib.display.workbench.recipe import Recipe
+from evo_lib.display.workbench.saving import Saving
+from evo_lib.display.workbench.settings import narrowing_controls, strategy_controls
+from evo_lib.display.workbench.source import source
+from evo_lib.display.workbench.table import FILE, Table, in_terms_of_controls
+from evo_lib.display.workbench.views import Views
+from evo_lib.evolution.strategy import Strategy
+
+OWN_PROBLEM, OWN_STRATEGY = "Your objective", "Your strategy"
+LARGEST_UPLOAD = 200_000_000
+PROBLEMS = list(dict.fromkeys(["People", *READY_MADE, *evo.TABLES, FILE]))
+STRATEGIES = [
+    *("SteadyState", "Generational", "Regularized", "HillClimb", "Guided", "NSGA2"),
+    *("DifferentialEvolution", "CMAES", "PopulationBased", "RandomSearch"),
+]
+
+
+def usual_length(strategy: Strategy) -> int:
+    return 50 if strategy.brood_size == 1 else 15
+
+
+class Desk:
+    def __init__(self, controller: Controller) -> None:
+        self.controller, self.views = controller, Views(controller)
+        self._saving, self._table = Saving(self.views), Table(FILE, self._load)
+        self._refusal, self._nudged = "", False  # why the latest action was refused
+
+    def open(
+        self, problem: Problem | str, strategy: Strategy, generations: int | None, seed: int
+    ) -> None:
+        self._own = problem if isinstance(problem, Problem) else None
+        name = type(strategy).__name__
+        is_ours = name in STRATEGIES and type(strategy) is getattr(evo, name)
+        self._strategies = {name: strategy} if is_ours else {OWN_STRATEGY: strategy}
+        self._wish: dict[str, Any] = {"strategy": strategy, "seed": seed}
+        self._wish["generations"] = generations or usual_length(strategy)
+        self._choose_problem(OWN_PROBLEM if isinstance(problem, Problem) else problem)
+
+    def act(self, name: str, value: Any, nudged: bool = False) -> bool:
+        """Give a control a new value, and say whether it was accepted."""
+        with self.controller.lock:
+            control = next((one for one in self.controls() if one.name == name), None)
+            self._refusal, self._nudged = "", nudged
+            try:
+                if control and not control.disabled:  # or it has gone since the browser saw it
+                    control.change(value)
+            except Exception as error:
+                self._refusal = in_terms_of_controls(error)
+            return not self._refusal
+
+    def controls(self) -> Iterator[Control]:
+        controller = self.controller
+        if not isinstance(controller, Follower):
+            yield from self._recipe_controls()
+        if controller.search is not None:
+            yield from self.views.controls()
+            yield from self._saving.controls(controller.search)
+
+    def _recipe_controls(self) -> Iterator[Control]:
+        controller, state = self.controller, self.controller.state
+        idle = state is State.WAITING
+        if state is State.RUNNING:
+            yield button("run", "Pause", controller.pause)
+        else:
+            tip = "Go on; or, after the end, run it again slowly enough to watch"
+            yield button("run", "Run", controller.run, tip=tip, disabled=idle)
+        ended = idle or state is State.FINISHED
+        yield button("run", "Step", controller.step, tip="One more generation", disabled=ended)
+        tip = "End this search, so that Run or Step starts from the beginning"
+        yield button("run", "Stop", self.stop, tip=tip, disabled=idle)
+        problems = [OWN_PROBLEM, *PROBLEMS] if self._own else PROBLEMS
+        yield choice("choices", "Problem", problems, self._problem, self._choose_problem)
+        names, name = list(dict.fromkeys([*self._strategies, *STRATEGIES])), OWN_STRATEGY
+        if type(self._wish["strategy"]) is not type(self._strategies.get(OWN_STRATEGY)):
+            name = type(self._wish["strategy"]).__name__
+        yield choice("choices", "Strategy", names, name, self._choose_strategy)
+        yield Control("table", "Upload a table", "upload", self._receive)
+        if self._problem == self._table.name:
+            yield from self._table.controls()
+        if not idle:
+            yield from strategy_controls(controller.recipe, self._start)
+            yield from narrowing_controls(controller.recipe, self._start)
+            yield Control("", "cell", "", self._move_sliders)
+
+    def stop(self) -> None:
+        self.controller.stop()
+        self.views.stop()
+
+    def _start(self, recipe: Recipe) -> None:
+        self.controller.start(recipe, self._nudged)
+        self._wish = {name: getattr(recipe, name) for name in self._wish}
+        self._saving.note = ""
+
+    def _move_sliders(self, cell: list[Any]) -> None:
+        size, rate = cell
+        self._start(self.controller.recipe.with_settings(population_size=size, mutation_rate=rate))
+
+    def _choose_strategy(self, name: str) -> None:
+        strategy = self._strategies.get(name) or getattr(evo, name)()
+        wish: dict[str, Any] = {"strategy": strategy, "generations": usual_length(strategy)}
+        if self.controller.search is None:
+            self._wish |= wish
+        else:
+            self._start(replace(self.controller.recipe, **wish))
+
+    def _choose_problem(self, name: str) -> None:
+        self._problem = name
+        if name == FILE or name in evo.TABLES:
+            self._table = Table(name, self._load)
+        self._load()
+
+    def _receive(self, chunk: dict[str, Any]) -> None:
+        if chunk["size"] > LARGEST_UPLOAD:
+            raise ValueError(
+                f"{chunk['name']} is too large: an upload may have 200 MB. "
+                f"Choose the problem {FILE}, and type its path."
+            )
+        if self._problem != FILE:
+            self._choose_problem(FILE)
+        self._table.receive(chunk)
+
+    def _load(self) -> None:
+        self.controller.clear()
+        self._saving.note, problem = "", self._own
+        if self._problem in READY_MADE:
+            problem = Problem.from_code(*READY_MADE[self._problem])
+        elif self._problem != OWN_PROBLEM:
+            problem = self._table.problem()
+        if problem:
+            self._start(Recipe(problem, **self._wish))
+
+    def frame(self) -> dict[str, Any]:
+        """The parts of the panel. Without a stage, the browser dims the one that it has."""
+        controller = self.controller
+        self.views.catch_up()
+        frame: dict[str, Any] = {"state": controller.state.name, "error": self._error()}
+        frame["controls"] = [control.describe() for control in self.controls() if control.kind]
+        if not isinstance(controller, Follower) and self._problem == self._table.name:
+            frame["reading"] = self._table.summary
+            frame["unfold"] = self._problem == FILE and [self._table.path, self._refusal]
+        if controller.search is None:
+            awaited = "a file and its target, under Your table"
+            if isinstance(controller, Follower):
+                awaited = f"a trial in {escape(str(controller.journal))}"
+            return frame | {"status": f"<b>Waiting</b> for {awaited}."}
+        search = controller.search.until(controller.search.generation)  # a copy that holds still
+        frame |= {"status": card.status(controller, search), "saved": self._saving.note}
+        frame["python"] = escape(self.code())
+        if search.history:
+            try:
+                frame["stage"] = self.views.parts(search)
+            except Exception as error:  # a view that cannot be drawn must not end the search
+                frame["stage"] = {"page": _explained(error)}
+        return frame
+
+    def code(self) -> str:
+        controller, search = self.controller, self.controller.search
+        if search is None:
+            return ""
+        if isinstance(controller, Follower):
+            lines = [
+                "import evo_lib as evo",
+                f"search = evo.Search.open({str(controller.journal)!r})",
+            ]
+            if controller.recipe.problem.data:
+                lines.append(f"search.objective = {source(search.objective)}")
+        else:
+            limit = f"generations={len(search.populations) - 1}"
+            if not search.history or search.history[-1].generation == len(search.populations):
+                limit = f"budget={max(len(search.history), 1)}"
+            lines = [controller.recipe.code()]
+            lines += [f"search = evo.Search(space, objective, strategy, seed={search.seed})"]
+            lines += [f"search.run({limit})"]
+        return "\n".join([*lines, "", *self.views.code()])
+
+    def _error(self) -> str:
+        error = self.controller.error
+        return escape(self._refusal) if error is None or self._refusal else _explained(error)
+
+
+def _explained(error: BaseException) -> str:
+    words = "".join(traceback.format_exception_only(error))
+    words = re.sub(r"\n.*catch=.*", "", words).strip()  # which is advice for Search.run
+    details = escape("".join(traceback.format_exception(error)))
+    return f"{escape(words)}<details><summary>Traceback</summary>{details}</details>"

@@ -1,0 +1,101 @@
+"""A picture of each member of a generation: its network's map, or else its genes."""
+
+import base64
+import io
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+from PIL import Image, ImageDraw
+
+from evo_lib.display import style
+from evo_lib.display.microscope import result_of
+from evo_lib.display.plots.networks import MOST_MEMBERS, Plane, class_colours, shape_of
+from evo_lib.display.turnover import Turnover
+from evo_lib.display.workbench.memory import Memory
+from evo_lib.evolution.trial import Trial
+from evo_lib.running.history import History
+
+MOST_LEAVERS = 22
+ROWS_SIDE = 256  # pixels
+
+
+def as_address(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "png", compress_level=1)
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def gallery(
+    search: History, generation: int, memory: Memory, plane: Plane | None, chosen: int | None
+) -> dict[str, Any]:
+    turnover, pictures = Turnover.of(search, generation), {}
+    mostly_new = 2 * len(turnover.children) > len(turnover.after)
+
+    def picture(trial: Trial) -> int:
+        def draw() -> str:
+            pixels = plane.picture(memory.model(trial)) if plane else _genes(search, trial)
+            return as_address(Image.fromarray((255 * pixels).astype(np.uint8)))
+
+        pictures[trial.number] = memory.about(trial, plane or search.space, draw)
+        return trial.number
+
+    def tile(trial: Trial, leaves: bool) -> dict[str, Any]:
+        is_new = trial.generation == generation > 0 and not leaves
+        parents = [search.trial(number) for number in trial.parents[:2]] if is_new else []
+        if leaves:
+            mark = "×"
+        elif is_new and trial.origin in ("repeat", "fill-in"):
+            mark = trial.origin
+        elif mostly_new:  # only the exceptions are marked
+            mark = "stays" if trial.generation < generation else ""
+        else:
+            mark = "new" if is_new else ""
+        tip = f"trial {trial.number}"
+        if trial.parents:
+            tip += f", child of {' and '.join(map(str, trial.parents))}"
+        return {
+            "number": picture(trial),
+            "parents": [picture(parent) for parent in parents],
+            "error": result_of(search, trial),
+            "shape": shape_of(trial.params) if plane and not leaves else "",
+            "mark": mark,
+            "tip": tip,
+            "chosen": trial.number == chosen,
+        }
+
+    caption = plane.caption if plane else "a cell for each gene, from blue (first value) to orange"
+    if len(turnover.after) > MOST_MEMBERS:
+        caption += f". The best {MOST_MEMBERS} of {len(turnover.after):,}"
+    labels = plane.data.classes[:10] if plane else ()
+    colours = map(to_hex, class_colours(np.arange(len(labels))))
+    return {
+        "members": [tile(member, leaves=False) for member in turnover.after[:MOST_MEMBERS]],
+        "leavers": [tile(leaver, leaves=True) for leaver in turnover.leavers[:MOST_LEAVERS]],
+        "pictures": pictures,
+        "rows": plane and memory.drawn.recall(plane, partial(_rows, plane)),
+        "key": list(zip(map(style.short, labels), colours, strict=True)),
+        "caption": caption,
+    }
+
+
+def _genes(search: History, trial: Trial) -> np.ndarray:
+    """The genes as a square of cells, read like text. An absent gene is blank."""
+    shares = np.divide(trial.genome, np.maximum(np.subtract(search.space.sizes, 1), 1))
+    columns = math.ceil(len(shares) ** 0.5)
+    cells = np.full((math.ceil(len(shares) / columns), columns), np.nan)
+    cells.flat[: len(shares)] = np.where(search.space.present(trial.genome), shares, np.nan)
+    return style.GENE_COLOURS(cells)
+
+
+def _rows(plane: Plane) -> str:
+    """The table's rows as dots, which the browser lays over every map."""
+    image = Image.new("RGBA", (ROWS_SIDE, ROWS_SIDE))
+    pen = ImageDraw.Draw(image)
+    for left, height, colour in zip(plane.lefts, plane.heights, plane.colours, strict=True):
+        if not math.isnan(left + height):
+            centre = ROWS_SIDE * left, ROWS_SIDE * (1 - height)
+            pen.circle(centre, 3.5, to_hex(colour), outline="#ffffffb0")
+    return as_address(image)

@@ -1,0 +1,101 @@
+"""Everything that decides a search. A recipe builds that search, and prints it as Python."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from evo_lib.display import style
+from evo_lib.display.workbench.problems import Problem
+from evo_lib.display.workbench.source import call, can_rebuild, construction, source
+from evo_lib.evolution.space import Space
+from evo_lib.evolution.strategy import Strategy
+from evo_lib.genes.ranges import Range
+from evo_lib.running.search import Search
+from evo_lib.strategies.genetic import HillClimb
+
+
+@dataclass(frozen=True)
+class Recipe:
+    problem: Problem
+    strategy: Strategy
+    generations: int
+    seed: int
+    narrowed: Mapping[str, Any] = field(default_factory=dict)  # as `Space.narrow` takes it
+
+    @cached_property
+    def space(self) -> Space:
+        return self.problem.space.narrow(**self.narrowed) if self.narrowed else self.problem.space
+
+    def search(self) -> Search:
+        return Search(self.space, self.problem.objective, self.strategy, self.seed)
+
+    def code(self) -> str:
+        """The lines that make `space`, `objective` and `strategy`."""
+        lines = ["import evo_lib as evo", "", self.problem.code]
+        if self.narrowed:
+            parts = {name: self._narrowed_source(name) for name in self.narrowed}
+            lines.append(f"space = {call('space.narrow', **parts)}")
+        if self.settings:
+            lines.append(f"strategy = {construction(self.strategy, ('population_size',))}")
+        else:
+            lines.append(f"strategy = {source(self.strategy)}")
+        return "\n".join(lines)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those of the strategy's settings that can be changed."""
+        if not can_rebuild(self.strategy):
+            return {}
+        names = [field.name for field in dataclasses.fields(self.strategy) if field.init]
+        return {name: getattr(self.strategy, name) for name in names}
+
+    @cached_property
+    def adjustable(self) -> dict[str, Any]:
+        """The settings that have an effect, with the rate that None stands for."""
+        settings = dict(self.settings)
+        if type(self.strategy) is HillClimb:
+            settings = {name: settings[name] for name in ("mutation_rate", "mutation", "repeats")}
+        if settings.get("survival") == "plus":
+            settings.pop("elites", None)
+        if settings.get("mutation_rate", 0) is None:
+            settings["mutation_rate"] = 1 / len(self.space.names)
+        elif callable(settings.get("mutation_rate")):
+            del settings["mutation_rate"]
+        return settings
+
+    def with_settings(self, **settings: Any) -> "Recipe":
+        if "population_size" in settings and "elites" in self.settings:
+            settings["elites"] = min(self.settings["elites"], settings["population_size"] - 1)
+        return replace(self, strategy=replace(self.strategy, **settings))
+
+    @property
+    def phrases(self) -> dict[str, str]:
+        """A phrase for each thing that tells this search from another of the same problem."""
+        phrases = {"strategy": type(self.strategy).__name__}
+        for name, value in {**self.adjustable, "seed": self.seed}.items():
+            value = f"{value:.6g}" if isinstance(value, float) else style.short(value, 80)
+            phrases[name] = f"{name.replace('_', ' ')} {value}"
+        for name, part in self.narrowed.items():
+            phrases[f"gene {name}"] = f"{style.short(name)} {_in_words(part, self.space[name])}"
+        return phrases
+
+    def _narrowed_source(self, name: str) -> str:
+        part = self.narrowed[name]
+        if isinstance(part, Range):
+            return construction(part)
+        if self.space[name].ordered and len(part) > 12:
+            return f"[value for value in space[{name!r}] if {part[0]!r} <= value <= {part[-1]!r}]"
+        if all(isinstance(value, str | int | float | None) for value in part):
+            return repr(part)
+        positions = [self.problem.space.position(name, value) for value in part]
+        return f"[space[{name!r}][position] for position in {positions}]"
+
+
+def _in_words(part: Any, gene: Any) -> str:
+    if isinstance(part, Range):
+        return f"{part.low:g} to {part.high:g}"
+    if gene.ordered and len(part) > 12:
+        return f"{part[0]:g} to {part[-1]:g}"
+    return " or ".join(map(style.short, part))

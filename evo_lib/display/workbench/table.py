@@ -1,0 +1,199 @@
+"""A bundled table or the user's file, and the controls that say how to read it."""
+
+import atexit
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import evo_lib as evo
+from evo_lib.dataset.reading.options import OptionError
+from evo_lib.dataset.roles import ROLES, TASKS
+from evo_lib.display import style
+from evo_lib.display.workbench.controls import Control, choice
+from evo_lib.display.workbench.problems import CLASSIC, PEOPLE, READY_MADE, RECORDED, Problem
+from evo_lib.display.workbench.source import call
+from evo_lib.training import metrics
+
+FILE, GUESS = "Your file", {"as guessed": None}
+EFFORT = 0.3  # of what `tune` spends on a network, so that the search can follow a slider
+TABLE_FILE = re.compile(r"\.(csv|tsv|txt|data?|xls[xm]?|ods|parquet|arff|gz|bz2|xz|zip)$", re.I)
+
+# The options of `read_table`: a label, and either the choices or the type of what is typed.
+READING: dict[str, tuple[str, Any]] = {
+    "separator": (
+        "Separator",
+        {"comma": ",", "semicolon": ";", "tab": "\t", "spaces": " ", "bar": "|"},
+    ),
+    "header": ("Header", {"first row": True, "none": False}),
+    "decimal": ("Decimal mark", {"point": ".", "comma": ","}),
+    "dayfirst": ("Dates", {"day first": True, "month first": False}),
+    "missing": ("Codes for missing", str.split),
+    "skip": ("Lines to skip", int),
+    "sheet": ("Sheet", str),
+    "encoding": ("Encoding", str),
+}
+LABELS = {name: label for name, (label, _) in READING.items()} | {
+    "task": "Task",
+    "positive": "Positive class",
+    "group": "Group rows by",
+    "time": "Order rows by",
+    "roles": "Its role",
+    "drop": "Its role",
+    "metric": "Metric",
+}
+
+
+class Table:
+    """The choices so far. They outlast a failed reading, so that it can be corrected."""
+
+    def __init__(self, name: str, changed: Callable[[], None]) -> None:
+        self.name, self._changed = name, changed
+        self._open("")
+
+    def _open(self, path: str) -> None:
+        self.path, self.options, self.summary = path, dict[str, Any](), ""
+        self._columns: list[str] = []
+        self._column: str | None = None  # whose role is shown
+        self._data: Any = None
+        self._nearby = tuple(sorted(filter(TABLE_FILE.search, _files_nearby())))
+
+    def problem(self) -> Problem | None:
+        """The problem as the controls have it, or None while a file or target is to be chosen."""
+        self.summary = ""
+        if self.path and not self._columns:
+            self._preview()
+        options = dict(self.options)
+        target, metric = options.pop("target", None), options.pop("metric", None)
+        given = {name: repr(value) for name, value in options.items()}
+        if self.name != FILE:
+            bundled = evo.TABLES[self.name]()
+            self._columns, target = list(bundled.train), target or bundled.target
+            lines = [
+                "data = evo.people()"
+                if self.name == "People"
+                else f"data = evo.TABLES[{self.name!r}]()"
+            ]
+            if options or target != bundled.target:
+                rows = "pd.concat([data.train, data.test], ignore_index=True)"
+                loading = call("evo.load", rows, repr(target), name=repr(self.name), **given)
+                lines = ["import pandas as pd", *lines, f"data = {loading}"]
+        elif self.path and target is not None:
+            lines = [f"data = {call('evo.load', repr(self.path), repr(target), **given)}"]
+        else:
+            return None
+        measure = f", metric={metric!r}" if metric else ""
+        if self.name == "People":
+            lines += [f"objective = evo.NetworkObjective(data{measure})", CLASSIC]
+        else:
+            lines += [f"plan = evo.plan_for(data, effort={EFFORT})", "space = plan.space"]
+            lines += [f"objective = evo.NetworkObjective(plan.rows, plan.folds{measure})"]
+        as_recorded = self.name == "People" and not self.options
+        recording = Problem.from_code(*READY_MADE[RECORDED]) if as_recorded else None
+        table = PEOPLE if self.name == "People" else Path(self.path).name or self.name
+        title = f"Networks that predict {style.short(target)} in {style.short(table, 40)}"
+        problem = Problem.from_code(title, "\n".join(lines), recording)
+        self._data, self.summary = problem.data, problem.data._repr_html_()
+        return problem
+
+    def _preview(self) -> None:
+        reading = {name: value for name, value in self.options.items() if name in READING}
+        rows = evo.read_table(self.path, **reading)
+        self._columns = list(rows)
+        self.summary = rows.head(5).to_html(max_cols=30, border=0, index=False)
+        if self.options.get("target") not in self._columns:
+            self.options = reading
+
+    def controls(self) -> Iterator[Control]:
+        if self.name == FILE:
+            yield Control("table", "File", "text", self._find, self.path, self._nearby)
+        columns = dict(zip(self._columns, self._columns, strict=True))
+        offered: dict[str, dict[str, Any]] = {}
+        if columns:
+            target = self.options.get(
+                "target", self._data and self.name != FILE and self._data.target
+            )
+            yield choice("table", "Target", {"(choose)": None} | columns, target, self._aim)
+            offered["task"] = dict(zip(TASKS, TASKS, strict=True))
+            offered["group"] = offered["time"] = {"nothing": False} | columns
+        if self._data:
+            measures = metrics.measures_for(self._data.task)
+            offered["metric"] = {metrics.LABELS[name]: name for name in measures}
+        if self._data and self._data.task == "binary":
+            offered["positive"] = {
+                str(label): label for label in sorted(self._data.classes, key=str)
+            }
+        for name, options in offered.items():
+            yield choice("reading", LABELS[name], GUESS | options, *self._option(name))
+        if columns:
+            column = self._column or self._columns[0]
+            role = self.options.get("roles", {}).get(column)
+            yield choice("reading", "Column", columns, column, partial(setattr, self, "_column"))
+            roles = GUESS | dict(zip(ROLES, ROLES, strict=True))
+            yield choice("reading", "Its role", roles, role, partial(self._cast, column))
+        for name, (label, kind) in READING.items() if self.path else ():
+            value, change = self._option(name)
+            if isinstance(kind, dict):
+                yield choice("reading", label, GUESS | kind, value, change)
+            else:
+                shown = " ".join(value) if isinstance(value, list) else value or ""
+                yield Control("reading", label, "text", partial(self._type, name), shown)
+
+    def receive(self, chunk: dict[str, Any]) -> None:
+        """Keep an upload as a file, which the Python that is shown can then read as well."""
+        if chunk["start"] == 0:
+            folder = tempfile.mkdtemp(prefix="evo_lib-")
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            name = re.sub(r"[^\w. -]", "_", chunk["name"])[-60:].strip(". ")
+            self._upload = Path(folder, name or "table")
+        with self._upload.open("ab") as file:
+            file.write(chunk["bytes"])
+        if self._upload.stat().st_size == chunk["size"]:
+            self._find(str(self._upload))
+
+    def _find(self, typed: str) -> None:
+        """JupyterLab's Copy Path starts at its root, which is this folder or one above it."""
+        path = Path(typed.strip().strip("\"'")).expanduser()
+        places = [path, *(folder / path for folder in Path.cwd().parents)]
+        self._open(str(next(filter(Path.is_file, places), path)) if typed.strip() else "")
+        self._changed()
+
+    def _aim(self, target: str | None) -> None:
+        for name in "task", "positive", "metric":  # they were chosen for another target
+            self.options.pop(name, None)
+        self.options.get("roles", {}).pop(target, None)
+        self._set("target", target)
+
+    def _cast(self, column: str, role: str | None) -> None:
+        roles = self.options.get("roles", {}) | {column: role}
+        self._set("roles", {name: role for name, role in roles.items() if role} or None)
+
+    def _type(self, name: str, text: str) -> None:
+        self._set(name, READING[name][1](text) if text.strip() else None)
+
+    def _option(self, name: str) -> tuple[Any, Callable[[Any], None]]:
+        return self.options.get(name), partial(self._set, name)
+
+    def _set(self, name: str, value: Any) -> None:
+        self.options[name] = value
+        if value is None:
+            del self.options[name]
+        if name in ("separator", "header", "skip", "sheet", "encoding"):  # the columns may change
+            self._columns, self._column = [], None
+        self._changed()
+
+
+def in_terms_of_controls(error: Exception) -> str:
+    """The reader's messages name arguments, but here the user has controls."""
+    if isinstance(error, OptionError):
+        return f"{error.problem} Set {LABELS.get(error.option, error.option)}, under Your table."
+    named = {LABELS[name] for name in re.findall(r"\b(\w+)=", str(error)) if name in LABELS}
+    return f"{error} Here, set {' or '.join(named)}, under Your table." if named else str(error)
+
+
+def _files_nearby() -> list[str]:
+    return [str(path) for path in islice(Path().iterdir(), 1000)]
