@@ -15,7 +15,6 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path
 
-import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -185,40 +184,28 @@ def training(scale, folder):
     yield "plots.schedule", size, partial(drawn, evo.plots.schedule, run(evo.PopulationBased))
 
 
-def inside(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from inside(child)
-
-
 def workbench(scale, folder):
     """The kernel's part of each action, without training; `benchmarks.workbench` adds both."""
     bench = evo.Workbench(objective=evo.people_landscape(), generations=50 * scale)
     size = f"{len(bench.wait().history)} trials"
-    controls = {getattr(control, "description", None): control for control in inside(bench)}
-    tabs = next(control for control in inside(bench) if isinstance(control, widgets.ToggleButtons))
+    desk = bench._desk
 
-    def nudge(name, step):
-        controls[name].value += step
-        bench.wait()
+    def act(name, *values):
+        """Give a control each value in turn, as the browser does, and wait for all that follows."""
+        for value in values:
+            bench._receive(bench, {"name": name, "value": value}, [])
+            bench.wait()
+            while desk.views.busy:
+                time.sleep(0.005)
 
-    def press(name):
-        controls[name].click()
-        bench.wait()
-
-    def visit(tab):
-        tabs.value = tab
-        bench.wait()
-
-    for name, step in {"Population size": 1, "Mutation rate": -0.1, "Seed": 1}.items():
-        yield f"workbench, move {name}", size, partial(nudge, name, step)
-    controls["File name"].value = str(folder / "saved")
-    for name in "Step", "Clear", "Save figure", "Save history":
-        yield f"workbench, {name}", size, partial(press, name)
-    for tab in tabs.options[1:]:
-        yield f"workbench, tab {tab}", size, partial(visit, tab), partial(visit, "Curve")
-    visit("Microscope")
-    yield "workbench, scrub", size, partial(nudge, "Generation shown", -1)
+    for name, value in {"Population size": "11", "Mutation rate": "0.4", "Seed": "2"}.items():
+        yield f"workbench, move {name}", size, partial(act, f"sliders/{name}", value)
+    yield "workbench, scrub", size, partial(act, "scrubber/Generation", 7)
+    act("saving/File name", str(folder / "saved"))
+    for name in "Save figure", "Save history":
+        yield f"workbench, {name}", size, partial(act, f"saving/{name}", None)
+    for position, name in enumerate(["Population", "Curve", "Microscope", "Plots"]):
+        yield f"workbench, view {name}", size, partial(act, "views/View", position)
     bench.close()
 
 

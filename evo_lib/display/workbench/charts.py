@@ -27,7 +27,7 @@ def series(kind: str, label: str, colour: str, *columns: Any, dashes: Any = ()) 
     return look | {"points": points.tolist()}
 
 
-def chart(title: str, across: str, end: int, drawn: list[Any], cursor: Any = None) -> Chart:
+def chart(title: str, across: str, end: float, drawn: list[Any], cursor: Any = None) -> Chart:
     drawn = [one for one in drawn if one["points"]]
     end = max(end, 1, *(one["points"][-1][0] for one in drawn))
     return {"title": title, "across": across, "end": end, "series": drawn, "cursor": cursor}
