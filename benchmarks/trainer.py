@@ -22,12 +22,12 @@ X = np.random.default_rng(0).normal(size=(2560, INPUTS)).astype(np.float32)
 Y = (X[:, 0] * X[:, 1] > 0).astype(np.float32)
 
 
-def seconds(work, clock=time.process_time):
+def seconds(work):
     times = []
     for _ in range(4):
-        start = clock()
+        start = time.process_time()
         work()
-        times.append(clock() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
@@ -91,13 +91,20 @@ def main():
     print(pd.DataFrame(rows).to_markdown(index=False, floatfmt=[".0f"] * 2 + [".1f"] * 4))
     print(f"\nThe peak is {best / 1e9:.1f} billion multiply-adds a second.")
 
-    objective = evo.NetworkObjective(evo.people())
-
-    def search():
-        evo.Search(evo.CLASSIC_SPACE, objective, evo.RandomSearch()).run(60, progress=False)
-
-    wall = seconds(search, time.perf_counter)
-    print(f"60 random classic settings with 5 folds take {wall:.2f} s on every core.")
+    objective, walls = evo.NetworkObjective(evo.people()), []
+    for width in evo.CLASSIC_SPACE["width"]:  # so that no search waits for the compiler
+        objective({"width": width, "epochs": 1})
+    for seed in range(9):
+        search, start = (
+            evo.Search(evo.CLASSIC_SPACE, objective, evo.SteadyState(), seed),
+            time.perf_counter(),
+        )
+        search.run(60, progress=False)
+        walls.append(time.perf_counter() - start)
+    print(
+        f"60 classic trials with 5 folds, on every core: {np.median(walls):.2f} s at the median "
+        f"of 9 seeds, and {max(walls):.2f} s at worst."
+    )
 
 
 if __name__ == "__main__":

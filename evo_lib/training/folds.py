@@ -13,7 +13,7 @@ from evo_lib.dataset.table import Dataset
 from evo_lib.stopping import checkpoint
 from evo_lib.training.model import chunks
 
-_encoding = threading.Lock()  # or two threads would each encode a large table
+EDITABLE = "train", "test", "roles"
 
 
 class Rows(NamedTuple):
@@ -35,25 +35,26 @@ class Fold(NamedTuple):
 
 
 class Folds:
-    """The folds of a table as it is now."""
+    """Encoded folds, which are made again when they are asked for with other or edited rows."""
 
-    def __init__(self, data: Dataset, scale: bool, seed: int) -> None:
-        self.data, self.scale, self.seed = data, scale, seed
-        self._copy: Dataset | None = None
+    _copy: Dataset
+
+    def __init__(self) -> None:
+        self._data: Dataset | None = None
+        self._lock = threading.Lock()  # or two threads would each encode a large table
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Folds, (self.data, self.scale, self.seed)  # a worker encodes for itself
+        return Folds, ()  # a worker encodes for itself
 
-    def get(self, split: int | str, bins: int) -> list[Fold]:
-        """That many folds; or one that learns all training rows and is asked "test" or "none"."""
-        with _encoding:
-            if self._copy is None or not _same(self._copy, self.data):
-                train, test, roles = self.data.train, self.data.test, self.data.roles
-                self._copy = replace(
-                    self.data, train=train.copy(), test=test.copy(), roles={**roles}
-                )
-                self._kept = lru_cache(8)(partial(_folds, self._copy, self.scale, self.seed))
-            return self._kept(split, bins)
+    def get(self, data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
+        """`split` folds; or one that learns all training rows and is asked "test" or "none"."""
+        with self._lock:
+            if data is not self._data or _edited(data, self._copy):
+                parts: dict[str, Any] = {name: getattr(data, name).copy() for name in EDITABLE}
+                self._data, self._copy = None, replace(data, **parts)  # in case of Ctrl-C
+                self._kept = lru_cache(maxsize=8)(partial(_folds, self._copy))
+                self._data = data
+            return self._kept(scale, seed, split, bins)
 
 
 def true_values(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
@@ -62,10 +63,10 @@ def true_values(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
     return pd.Index(data.classes).get_indexer(cells) if data.classes else cells.to_numpy(float)
 
 
-def _same(one: Dataset, other: Dataset) -> bool:
-    return (
-        one.roles == other.roles and one.train.equals(other.train) and one.test.equals(other.test)
-    )
+def _edited(data: Dataset, copy: Dataset) -> bool:
+    """Comparing takes a tenth of the time of a fingerprint, so every trial can afford it."""
+    same_rows = data.train.equals(copy.train) and data.test.equals(copy.test)
+    return not same_rows or data.roles != copy.roles
 
 
 def _folds(data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:

@@ -38,8 +38,7 @@ class _Objective:
 
     metric = "accuracy"
     repeat: int | None = None  # set by `reseeded`
-    _split: int | str  # which folds of `Folds` are trained
-    _held_out: str  # what to call the rows that they are asked
+    folds: int | None = None  # None is one network, which is judged on the test rows
 
     def __init__(self, data: Dataset, scale: bool, seed: int, trainer: str, device: Any) -> None:
         checks.instance("data", data, Dataset, "a Dataset, such as evo.load(table, target=...)")
@@ -56,7 +55,7 @@ class _Objective:
             self._trainer = partial(plain.train, device=self.device)
         elif str(device) != "cpu":
             raise ValueError(checks.refusal("device", "'cpu', unless trainer='torch'", device))
-        self._folds = Folds(data, self.scale, self.seed)
+        self._folds = Folds()
 
     def __init_subclass__(cls) -> None:
         if "__call__" in vars(cls):  # these would train without it, and so give other results
@@ -103,14 +102,13 @@ class _Objective:
         """The error on the rows that are learnt and on those held out, at up to 50 epochs."""
         settings = Settings.from_params(params)
         stops = np.unique(np.linspace(1, settings.epochs, CURVE_POINTS).round()).astype(int)
-        errors = [
-            [
-                metrics.as_error(self.metric, self._score(stage, side))
-                for side in ("learnt", "asked")
-            ]
+        sides = {"training": "learnt", "validation" if self.folds else "test": "asked"}
+        scores = [
+            {name: self._score(stage, side) for name, side in sides.items()}
             for stage in self._train(settings, stops.tolist())
         ]
-        return pd.DataFrame(errors, pd.Index(stops, name="epoch"), ["training", self._held_out])
+        curves = pd.DataFrame(scores, pd.Index(stops, name="epoch"))
+        return curves.map(partial(metrics.as_error, self.metric))
 
     def go_on(self, params: Params, trial: Any) -> Metrics:
         """Train the networks in `trial.parent_folder`, if there is one, for `epochs` more.
@@ -134,7 +132,7 @@ class _Objective:
     def fit(self, params: Params, repeat: int = 0) -> Model:
         """Train a network on all the training rows. Each `repeat` starts from other weights."""
         settings, repeat = Settings.from_params(params), checks.whole("repeat", repeat)
-        (fold,) = self._folds.get("none", settings.bins)
+        (fold,) = self._folds.get(self.data, self.scale, self.seed, "none", settings.bins)
         fold = fold._replace(seed=(fold.seed + repeat) % 2**64)
         [[trained]] = train_in_stages(self._trainer, 1, [fold], settings, [settings.epochs])
         if not trained.network.finite:
@@ -144,7 +142,8 @@ class _Objective:
     def _train(
         self, settings: Settings, stops: Sequence[int], starts: Sequence[Snapshot] = ()
     ) -> Iterator[Stage]:
-        folds = self._folds.get(self._split, settings.bins)
+        split = self.folds or "test"
+        folds = self._folds.get(self.data, self.scale, self.seed, split, settings.bins)
         if self.repeat is not None:  # far from the seeds that `fit` takes
             shift = (self.repeat + 1) * 2**32
             folds = [fold._replace(seed=(fold.seed + shift) % 2**64) for fold in folds]
@@ -193,8 +192,6 @@ class NetworkObjective(_Objective):
     scale: False leaves numbers as they are, for a table that is already scaled.
     """
 
-    _held_out = "validation"
-
     def __init__(
         self,
         data: Dataset,
@@ -206,7 +203,7 @@ class NetworkObjective(_Objective):
         scale: bool = True,
     ) -> None:
         super().__init__(data, scale, seed, trainer, device)
-        self.folds = self._split = checks.whole("folds", folds, 1, len(data.train))
+        self.folds: int = checks.whole("folds", folds, 1, len(data.train))
         self.metric = metrics.metric_for(data.task, metric)
         asked = np.concatenate([asked for _, asked in data.folds(self.folds, self.seed)])
         usual = ("accuracy", "precision", "recall", "f1") if data.classes else ("rmse", "mae", "r2")
@@ -237,7 +234,6 @@ class ClassicObjective(_Objective):
     """
 
     label = "classic error (test rows used for selection)"
-    _split = _held_out = "test"
 
     def __init__(
         self,

@@ -1,9 +1,11 @@
 import math
 import pickle
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -301,6 +303,13 @@ def test_going_on_in_rounds_is_one_long_training(optimizer, table, tmp_path):
         in_rounds(objective, [params, {**params, "depth": 3}], tmp_path)
 
 
+def test_a_stored_snapshot_of_format_1_goes_on(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "formats" / "snapshot-1.npz", tmp_path / "snapshot.npz")
+    objective, params = evo.NetworkObjective(evo.people(), 2, "brier"), {"width": 2, "epochs": 3}
+    result = objective.go_on(params, SimpleNamespace(parent_folder=tmp_path, folder=tmp_path))
+    assert result["error"] == pytest.approx(objective({**params, "epochs": 6})["error"], rel=1e-4)
+
+
 def test_both_trainers_go_on_alike_when_the_settings_change(tables, tmp_path):
     data = tables["regression"]
     changes = [
@@ -340,6 +349,9 @@ def test_edited_rows_are_encoded_again(kind):
     assert len(set(map(str, results))) == 4
     data.test["age"] = 18
     check()
+    objective.data = data = evo.people()
+    check()
+    assert results[-1] == results[0]
 
 
 def test_no_shortcut_skips_the_call_of_a_subclass(tables):
