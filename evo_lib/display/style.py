@@ -190,14 +190,32 @@ def optimum_line(ax: Axes, optimum: float | None) -> None:
         ax.axhline(optimum, label=f"true optimum: {format_number(optimum)}", **guide(ax))
 
 
-def legend(ax: Axes, handles: Sequence[Any] | None = None, title: str = "") -> None:
-    """Put the legend where it hides nothing: in a strip cleared at the top, or else at the side.
-
-    One with a title has two columns at most, so that it still fits if the figure is made smaller.
-    """
+def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
+    """Put the legend where it hides nothing: in a strip cleared at the top, or else at the side."""
     handles = handles or ax.get_legend_handles_labels()[0]
-    if not handles:
-        return
+    if handles and (share := _place_legend(ax, handles, "upper left", len(handles), "")):
+        _make_room(ax, ax.get_ylim()[0], ax.dataLim.y1, share)
+
+
+def corner_legend(ax: Axes, corner: str, title: str) -> None:
+    """For lines that leave a corner free. It is narrow, and so outlasts a smaller figure too."""
+    if share := _place_legend(ax, ax.lines, corner, 2, title):
+        ax.autoscale_view()
+        box: Any = ax.get_legend()
+        left, right = box.get_window_extent().transformed(ax.transData.inverted()).intervalx
+        lines = [line for line in ax.lines if line.get_transform() is ax.transData]
+        x, y = np.concatenate([line.get_xydata() for line in lines]).T
+        covered = y[(left <= x) & (x <= right)]
+        bottom, top = ax.get_ylim()
+        if corner.startswith("upper"):
+            _make_room(ax, bottom, np.fmax.reduce(covered, initial=bottom), share)
+        else:
+            _make_room(ax, top, np.fmin.reduce(covered, initial=top), share)
+
+
+def _place_legend(ax: Axes, handles: Sequence[Any], corner: str, most: int, title: str) -> float:
+    """In at most that many columns. Return the share of the plot's height that it takes."""
+    # The labels are passed on, or matplotlib would leave out one that starts with "_".
     labels, (width, height) = [str(handle.get_label()) for handle in handles], size(ax)
     points, handle = SMALL if width > 220 else SMALL - 1, 2.8 if title else 2
 
@@ -205,35 +223,27 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None, title: str = "") -> N
         groups = np.array_split([len(label) for label in labels], columns)
         return sum(group.max() * 0.5 + handle + 1 for group in groups) + 1 <= width / points
 
-    most = min(len(labels), 2) if title else len(labels)
-    columns = max(filter(fits, range(1, most + 1)), default=1)
+    columns = max(filter(fits, range(1, min(most, len(labels)) + 1)), default=1)
     rows = math.ceil(len(labels) / columns)
-    place: Look = {"loc": "upper right" if title else "upper left", "ncols": columns}
+    look: Look = {"loc": corner, "ncols": columns}
     if rows > MOST_ROWS:
-        place, rows = {"loc": "upper left", "bbox_to_anchor": (1, 1)}, 0
-    spacing: Look = {"handletextpad": 0.5, "columnspacing": 0.8, "labelspacing": 0.3}
-    spacing |= {"handlelength": handle, "borderaxespad": 0.4}
-    box = ax.legend(handles, labels, fontsize=points, labelcolor=ink(ax), **place, **spacing)
-    box.set_title(title)
+        look = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    look |= {"handlelength": handle, "handletextpad": 0.5, "columnspacing": 0.8}
+    look |= {"labelspacing": 0.3, "borderaxespad": 0.4, "fontsize": points, "labelcolor": ink(ax)}
+    box = ax.legend(handles, labels, title=title, **look)
     box.get_title().set(color=ink(ax), size=SMALL - 1)
     box.get_frame().set(alpha=None, facecolor=(GREY, 0.08), edgecolor=(GREY, 0.3))
-    if not rows:
-        return
-    strip = min(0.6, (1.35 * (rows + bool(title)) + 1) * points / height)
-    top = ax.dataLim.y1
-    if title:  # falling lines leave the corner free, so only what lies under the legend counts
-        ax.autoscale_view()
-        left = ax.transData.inverted().transform(box.get_window_extent().p0)[0]
-        lines: list[Any] = [
-            line.get_xydata() for line in ax.lines if line.get_transform() is ax.transData
-        ]
-        under = np.concatenate([ends[ends[:, 0] >= left, 1] for ends in lines])
-        top = np.fmax.reduce(under, initial=ax.dataLim.y0)
+    needed = (1.35 * (rows + bool(title)) + 1) * points
+    return 0 if rows > MOST_ROWS else min(0.6, needed / height)
+
+
+def _make_room(ax: Axes, far: float, near: float, share: float) -> None:
+    """Stretch the vertical axis, whose other end is `far`, until that share lies beyond `near`."""
     # Stretching the data's limits, not the view's, leaves shared axes and later lines in view.
     scale = ax.yaxis.get_transform()
-    bottom, top = scale.transform(np.array([ax.get_ylim()[0], top]))
-    ceiling = scale.inverted().transform(np.array([bottom + (top - bottom) / (1 - strip)]))[0]
-    ax.update_datalim([(0, ceiling)], updatex=False)
+    far, near = scale.transform(np.array([far, near]))
+    [end] = scale.inverted().transform(np.array([far + (near - far) / (1 - share)]))
+    ax.update_datalim([(0, end)], updatex=False)
     ax.autoscale_view()
 
 

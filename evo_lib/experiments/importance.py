@@ -12,7 +12,6 @@ import numpy as np
 from evo_lib import checks
 from evo_lib.evolution.space import Space
 from evo_lib.experiments.landscape import Landscape
-from evo_lib.experiments.recording import stand_ins
 from evo_lib.running.history import History
 
 MOST_TRIALS = 1000
@@ -29,7 +28,7 @@ def importance(source: History | Landscape) -> dict[str, float]:
     if isinstance(source, History):
         effects = _estimated_effects(source)
     else:
-        errors = np.ma.array(source.metrics["error"] * 1.0, mask=stand_ins(source.space) < 0)
+        errors = np.ma.array(source.metrics["error"] * 1.0, mask=source.stand_ins < 0)
         errors[~errors.mask] = _tamed(errors.compressed())
         effects = np.array([errors.var(axis=gene).mean() for gene in range(errors.ndim)])
     shares = (effects / (effects.sum() or 1)).tolist()
@@ -52,8 +51,8 @@ def _estimated_effects(search: History) -> np.ndarray:
         redrawn[:, gene] = rng.integers(sizes[gene], size=PROBES)
         changes = predict(_visible(space, redrawn)) - before
         if space.constraints:
-            changes *= [space.allows(genome) for genome in redrawn.tolist()]
-        effects[gene] = np.mean(changes**2)
+            changes = changes[list(map(space.allows, redrawn.tolist()))]
+        effects[gene] = np.sum(changes**2) / max(len(changes), 1)
     return effects
 
 
@@ -74,14 +73,23 @@ def _fit(genomes: np.ndarray, errors: np.ndarray, sizes: tuple[int, ...]) -> Cal
 
     steps = {(gene, size * at // 10) for gene, size in enumerate(sizes) for at in range(10)}
     genes, edges = np.transpose(sorted(steps))
-    stairs = Lasso(0.0005, tol=1e-3, max_iter=20_000).fit(genomes[:, genes] >= edges, errors)
+    heights = Lasso(0.0005, tol=1e-3, max_iter=20_000).fit(genomes[:, genes] >= edges, errors).coef_
+    genes, edges, heights = genes[heights != 0], edges[heights != 0], heights[heights != 0]
 
     def climb(rows: np.ndarray) -> np.ndarray:
-        return (rows[:, genes] >= edges) @ stairs.coef_
+        return (rows[:, genes] >= edges) @ heights
 
-    forest = ExtraTreesRegressor(20, max_depth=10, random_state=0)
-    forest.fit(genomes, errors - climb(genomes))
-    return lambda rows: climb(rows) + forest.predict(rows)
+    trees = ExtraTreesRegressor(20, max_depth=10, random_state=0).fit(
+        genomes, errors - climb(genomes)
+    )
+
+    def predict(rows: np.ndarray) -> np.ndarray:
+        cells = rows.astype(np.float32)  # tree by tree, because the forest's checks take far longer
+        return climb(rows) + np.mean(
+            [tree.predict(cells, check_input=False) for tree in trees], axis=0
+        )
+
+    return predict
 
 
 def _tamed(errors: np.ndarray) -> np.ndarray:

@@ -55,6 +55,12 @@ class Landscape:
         self.label = f"recorded {self.labels.get(metric, metric)}"
         self._error_is_score = checks.flag("maximized", maximized)
         self.maximized = maximized and metric == "error"
+        if self.space.conditional:
+            errors, allowed = self.metrics["error"], self.stand_ins >= 0
+            if not np.array_equal(
+                errors.flat[self.stand_ins[allowed]], errors[allowed], equal_nan=True
+            ):
+                raise ValueError("The errors differ with a gene that `When` makes absent")
 
     @classmethod
     def record(
@@ -98,11 +104,13 @@ class Landscape:
         return np.sort(np.where(np.isfinite(errors), errors, math.inf))
 
     @cached_property
+    def stand_ins(self) -> np.ndarray:
+        return recording.stand_ins(self.space)
+
+    @cached_property
     def counted(self) -> np.ndarray:
         """True for one genome of each setting that the space allows."""
-        return recording.stand_ins(self.space) == np.arange(self.metrics["error"].size).reshape(
-            self.space.sizes
-        )
+        return self.stand_ins == np.arange(self.stand_ins.size).reshape(self.space.sizes)
 
     @cached_property
     def _settled_errors(self) -> np.ndarray:
@@ -189,8 +197,7 @@ class Landscape:
         header: dict[str, Any] = {"space": self.space.describe(), "metrics": list(self._stored)}
         header |= {"metric": self.metric, "labels": self.labels, "maximized": self._error_is_score}
         arrays = {f"metric_{at}": table for at, table in enumerate(self._stored.values())}
-        if self.space.constraints:  # a file holds no code, so it keeps their answers
-            arrays["allowed"] = recording.stand_ins(self.space) >= 0
+        arrays["allowed"] = self.stand_ins >= 0  # a file holds no code, but a constraint's answers
         return files.save_archive(path, "landscape", VERSION, header, arrays)
 
     @classmethod
@@ -202,12 +209,17 @@ class Landscape:
             # Were Space to reorder the values, each error would land on another setting.
             if repr(space.describe()) != repr(header["space"]):
                 raise ValueError("its genes hold values that are repeated or out of order")
-            if (allowed := arrays.pop("allowed", None)) is not None:
-                space = space.where(partial(_is_allowed, space, _table("allowed", allowed, space)))
+            maximized = False
+            if header["version"] > 1:
+                maximized, allowed = (
+                    header["maximized"],
+                    _table("allowed", arrays.pop("allowed"), space),
+                )
+                if not allowed.all():
+                    space = space.where(partial(_is_allowed, space, allowed))
             if not isinstance(names, list) or not len(names) == len(set(names)) == len(arrays):
                 raise ValueError("its metrics do not match its arrays")
             metrics = {name: arrays[f"metric_{at}"] for at, name in enumerate(names)}
-            maximized = header["maximized"] if header["version"] > 1 else False
             return cls(space, metrics, header["metric"], header["labels"], maximized)
 
         return files.load_archive(path, "landscape", VERSION, build)

@@ -34,6 +34,8 @@ def listed(space: Space) -> Space:
                 f"A landscape holds every setting, and gene {name!r} is {space[name]}. "
                 f"List some of its values, as in space.narrow({name}=[...])."
             )
+    if space.conditional or space.constraints:  # then its genomes are looked at one by one
+        checks.whole("the number of settings in space", math.prod(space.sizes), 1, MOST_SETTINGS)
     return space
 
 

@@ -86,7 +86,9 @@ class Comparison:
         )
         finals = np.concatenate(list(result._final_errors.values()))
         if failures := np.isinf(finals).sum():
-            notes.append(f"In {failures:,} of {len(finals):,} searches no trial succeeded.")
+            notes.append(
+                f"In {failures:,} of {len(finals):,} searches no trial succeeded within the budget."
+            )
         return result
 
     def shown(self, errors: Any) -> Any:

@@ -39,3 +39,16 @@ def test_a_gene_that_causes_failures_matters_and_a_constant_error_blames_none():
 
     assert shares(lambda params: math.nan if params["b"] > 5 else 1)["b"] > 0.95
     assert shares(lambda params: 1) == {"a": 0, "b": 0}
+
+
+def test_an_absent_gene_explains_nothing_and_a_forbidden_setting_is_no_failure():
+    def objective(params):
+        return 10 * (params["kind"] == "a") + params["x"] / 10
+
+    space = evo.Space(kind=["a", "b"], x=range(9), idle=evo.When(range(9), kind="a"))
+    space = space.where(lambda params: params.get("idle", 0) < 4)
+    exact = evo.importance(evo.Landscape.record(space, objective))
+    assert exact["kind"] > 0.98 and exact["idle"] == pytest.approx(0)
+    ranged = evo.Space({**space.genes, "x": evo.Range(0, 8)}).where(*space.constraints)
+    shares = evo.importance(evo.Search(ranged, objective, evo.RandomSearch()).run(60))
+    assert shares["kind"] > 0.9 and shares["idle"] < 0.03

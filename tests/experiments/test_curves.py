@@ -206,6 +206,17 @@ def test_a_saved_figure_has_real_fonts_and_lines_that_differ_in_grey(tmp_path):
     assert len({line.get_marker() for line in ax.lines[:7]}) == 7
 
 
+@pytest.mark.parametrize("y", ["error", "score"])
+def test_at_one_column_the_legend_hides_no_line(y):
+    runs = {f"strategy {at}": [np.linspace(0.9, at / 5, 20)] for at in range(5)}
+    figure = Figure(figsize=(3.3, 2.4), layout="constrained")
+    ax = evo.plots.comparison(evo.Comparison.of(runs), y=y, ax=figure.subplots())
+    figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert ax.bbox.count_contains(box.corners()) == 4
+    assert not any(box.count_contains(ax.transData.transform(one.get_xydata())) for one in ax.lines)
+
+
 def test_latex_keeps_names_as_text():
     table = evo.Comparison.of({r"[a]_1 & \x <5%": [[2e-7], [math.nan], [2e-7]]}).to_latex()
     assert r"{[}a]\_1 \& \textbackslash{}x $<$5\% & $2.00 \times 10^{-7}$ &" in table

@@ -172,17 +172,23 @@ def load_or_refuse(path):
         assert peak < 50e6
 
 
-def test_fuzzed_bytes_are_refused_or_harmless(landscape, tmp_path, fuzz_rounds):
+@pytest.mark.parametrize("version", [1, 2])
+def test_fuzzed_bytes_are_refused_or_harmless(version, tmp_path, fuzz_rounds):
+    fixture = FIXTURE.with_name(f"landscape-{version}.npz")
+    landscape = evo.Landscape.load(fixture)
     rng, path, refused = np.random.default_rng(0), tmp_path / "fuzzed.npz", 0
     for _ in range(fuzz_rounds):
-        content = bytearray(FIXTURE.read_bytes())
+        content = bytearray(fixture.read_bytes())
         at, length = rng.integers(len(content)), rng.integers(1, 9)
         removed, added = [(length, length), (length, 0), (0, length), (10**6, 0)][rng.integers(4)]
         content[at : at + removed] = rng.bytes(added)
         path.write_bytes(content)
         loaded = load_or_refuse(path)
         refused += loaded is None
-        assert loaded is None or same(loaded, landscape)
+        assert loaded is None or (repr(loaded), loaded.fingerprint) == (
+            repr(landscape),
+            landscape.fingerprint,
+        )
     assert refused > fuzz_rounds / 2
 
 
@@ -216,6 +222,38 @@ def test_fuzzed_contents_are_refused_or_read_as_written(tmp_path, fuzz_rounds):
             assert loaded(params)["error"] == pytest.approx(float(errors[genome]), nan_ok=True)
         assert repr(loaded) and len(loaded.to_frame()) == 12
     assert refused > fuzz_rounds / 2
+
+
+def containers(part):
+    if isinstance(part, dict | list) and part:
+        yield part
+        for inner in part.values() if isinstance(part, dict) else part:
+            yield from containers(inner)
+
+
+def test_fuzzed_conditions_and_constraints_are_refused_or_usable(tmp_path, fuzz_rounds):
+    rng, path, refused = np.random.default_rng(3), tmp_path / "fuzzed.npz", 0
+    junk = [None, True, 0, 2, 10**30, 0.5, "", "a", "kind", [], {}, ["a"], {"extra": [1]}]
+    tables = [np.zeros((2, 2, 3), kind) for kind in "?Uf"] + [np.ones(12), np.ones((2, 2, 3))]
+    with np.load(FIXTURE.with_name("landscape-2.npz")) as archive:
+        stored = dict(archive)
+    for _ in range(fuzz_rounds):
+        arrays = dict(stored)
+        header = json.loads(arrays.pop("header").tobytes())
+        parts = [arrays, *containers(header)]
+        part = parts[rng.integers(len(parts))]
+        key = (list(part) if isinstance(part, dict) else range(len(part)))[rng.integers(len(part))]
+        choices = tables if part is arrays else junk
+        part[key] = copy.deepcopy(choices[rng.integers(len(choices))])
+        if rng.random() < 0.2:
+            del part[key]
+        np.savez(path, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+        if (loaded := load_or_refuse(path)) is None:
+            refused += 1
+            continue
+        assert len(loaded.to_frame()) == len(loaded.errors) == loaded.space.size
+        assert loaded(loaded.best_params)["error"] == loaded.optimum and repr(loaded)
+    assert fuzz_rounds / 2 < refused < fuzz_rounds
 
 
 def test_an_interrupted_recording_goes_on_unless_something_changed(tmp_path):

@@ -44,7 +44,9 @@ def comparison(
     ]
     middles = np.concatenate([middle for _, middle, _ in bands])
     if np.isnan(middles).all():
-        return style.notice(ax, "In too many searches no trial succeeded.")
+        return style.notice(
+            ax, "In too many searches no trial\nsucceeded before the shortest ended."
+        )
     optimum = None
     if result.optimum is not None:
         optimum = offset + sign * result.shown(result.optimum)
@@ -56,7 +58,8 @@ def comparison(
         ax.plot(amounts[name], middle, label=style.plain(name, 45), **look)
     if y != "distance":
         style.optimum_line(ax, optimum)
-    return _finish(ax, result, x, f"{BANDS[band]}, {runs}")
+    corner = "upper right" if sign > 0 else "lower right"
+    return _finish(ax, result, x, corner, f"{BANDS[band]}, {runs}")
 
 
 def success(
@@ -74,7 +77,7 @@ def success(
         ax.step(amounts, shares, where="post", label=style.plain(name, 45), **look)
     ax.update_datalim([(0, 0), (0, 1)], updatex=False)
     ax.set_yticks(np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
-    return _finish(ax, result, x, runs)
+    return _finish(ax, result, x, "upper left", runs)
 
 
 def ranks(results: Mapping[str, Comparison], *, ax: Axes | None = None) -> Axes:
@@ -91,7 +94,7 @@ def ranks(results: Mapping[str, Comparison], *, ax: Axes | None = None) -> Axes:
     ax.update_datalim([(1, 1), (1, len(names))])
     ax.set_yticks(range(1, len(names) + 1))
     style.whole_ticks(ax.xaxis)
-    style.legend(ax, ax.lines, counted(len(results), "problem"))
+    style.corner_legend(ax, "upper right", counted(len(results), "problem"))
     return ax
 
 
@@ -188,10 +191,10 @@ def _band(ax: Axes, places: np.ndarray, low: np.ndarray, high: np.ndarray, colou
         ax.update_datalim(np.column_stack([places, edge])[later])
 
 
-def _finish(ax: Axes, result: Comparison, x: str, title: str) -> Axes:
+def _finish(ax: Axes, result: Comparison, x: str, corner: str, title: str) -> Axes:
     if x == result.x and ax.dataLim.x1 > result.budget:
         ax.axvline(result.budget, color=style.GREY, linewidth=0.8, label="compared here")
     if x != "time":
         style.whole_ticks(ax.xaxis)
-    style.legend(ax, ax.lines, title)  # or matplotlib would leave out a name that starts with "_"
+    style.corner_legend(ax, corner, title)
     return ax
