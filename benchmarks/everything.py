@@ -104,7 +104,7 @@ def searches(scale, folder):
     def run(kind, space=landscape.space, objective=landscape, budget=budget, **options):
         return evo.Search(space, objective, kind(), **options).run(budget, **QUIET)
 
-    for kind in [*PLAIN, evo.NSGA2]:
+    for kind in [*PLAIN, evo.NSGA2, evo.DifferentialEvolution, evo.CMAES]:
         yield kind.__name__, size, partial(run, kind)
     on_ranges = partial(run, space=RICH, objective=evo.maximize(rich))
     yield "SteadyState, ranges and curves", size, partial(on_ranges, evo.SteadyState)
@@ -115,6 +115,11 @@ def searches(scale, folder):
     yield "Guided, ranges", f"{50 * scale} trials", partial(on_ranges, evo.Guided, **few)
     bits = evo.toys.OneMax(100 * scale)
     yield "Guided, 20 trials", f"{bits.bits} genes", partial(run, evo.Guided, bits.space, bits, 20)
+    yield (
+        "plots.belief",
+        f"{50 * scale} trials",
+        partial(drawn, evo.plots.belief, run(evo.Guided, **few)),
+    )
     journal = folder / "run.jsonl"
     search = run(evo.SteadyState, journal=journal)
     yield "resume a journal", size, partial(run, evo.SteadyState, journal=journal)
@@ -181,6 +186,13 @@ def training(scale, folder):
     yield "spirals", size, partial(run, evo.Generational)
     yield "spirals, stop_early", size, partial(run, evo.Generational, stop_early=True)
     yield "spirals, PopulationBased", size, partial(run, evo.PopulationBased)
+    yield "plots.networks", size, partial(drawn, evo.plots.networks, run(evo.Generational))
+    short = evo.Search(problem.space, problem, evo.Generational()).run(generations=2 * scale - 1)
+    yield (
+        "animate and save",
+        f"{2 * scale} generations",
+        lambda: evo.animate(short).save(folder / "a.gif"),
+    )
     yield "plots.schedule", size, partial(drawn, evo.plots.schedule, run(evo.PopulationBased))
 
 

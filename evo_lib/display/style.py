@@ -138,11 +138,6 @@ def plain(value: Any, most: int = 24) -> str:
     return short(value, most).replace("$", r"\$")
 
 
-def error_label(search: Any) -> str:
-    """What a search's objective calls its error or score."""
-    return str(search.traits.label)
-
-
 def size(ax: Axes) -> tuple[float, float]:
     """Width and height in points."""
     scale = 72 / ax.figure.dpi

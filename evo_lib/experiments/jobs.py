@@ -48,35 +48,26 @@ def run_jobs(
     progress: bool,
 ) -> None:
     """Call `keep(job, result)` as jobs finish. With `workers=None`, long work gets every core."""
-    started, handed_out, done = time.monotonic(), 0, 0
+    started, done = time.monotonic(), 0
 
-    def is_long() -> bool:
-        spent, left = time.monotonic() - started, len(jobs) - done
-        return (
-            done > 0 and left > 1 and spent > TRIAL_PERIOD and spent / done * left > WORTH_SPREADING
-        )
-
-    def parts(count: int, until: Callable[[], bool]) -> Iterator[Sequence[Any]]:
-        nonlocal handed_out
-        while handed_out < len(jobs) and not until():
+    def parts(first: int, count: int) -> Iterator[Sequence[Any]]:
+        while first < len(jobs):
             by_pace = PART_SECONDS * done / (time.monotonic() - started + PART_SECONDS)
             size = 1 if count == 1 else max(1, int(min(by_pace, len(jobs) / ROUNDS) / count))
-            handed_out += size
-            yield jobs[handed_out - size : handed_out]
+            yield jobs[first : first + size]
+            first += size
 
-    def work(workers: Any, until: Callable[[], bool] = lambda: False) -> None:
-        nonlocal done
-        with Workers(batch, workers) as pool:
-            for part, results in pool.map(parts(pool.count, until)):
+    with progress_bar(len(jobs), unit, progress) as report:
+        while workers is None and done < len(jobs):
+            keep(jobs[done], *batch([jobs[done]]))
+            done += 1
+            report(done)
+            spent, left = time.monotonic() - started, len(jobs) - done
+            if left > 1 and spent > TRIAL_PERIOD and spent / done * left > WORTH_SPREADING:
+                workers = -1 if cores.available() > 1 and batch.can_travel() else 1
+        with Workers(batch, 1 if workers is None else workers) as pool:
+            for part, results in pool.map(parts(done, pool.count)):
                 for job, result in zip(part, results, strict=True):
                     keep(job, result)
                 done += len(part)
                 report(done)
-
-    with progress_bar(len(jobs), unit, progress) as report:
-        if workers is not None:
-            work(workers)
-            return
-        work(1, until=is_long)
-        if done < len(jobs):
-            work(-1 if cores.available() > 1 and batch.can_travel() else 1)

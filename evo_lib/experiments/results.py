@@ -81,14 +81,10 @@ class Comparison:
             result.optimum = checks.number("optimum", optimum)
         elif known is not None:
             result.optimum = result.shown(known)
-        result.target = (
-            result._usual_target() if target is None else checks.number("target", target)
-        )
+        result.target = checks.number("target", target) if target is not None else result._target()
         finals = np.concatenate(list(result._final_errors.values()))
         if failures := np.isinf(finals).sum():
-            notes.append(
-                f"In {failures:,} of {len(finals):,} searches no trial succeeded within the budget."
-            )
+            notes.append(f"In {failures:,} of {len(finals):,} searches no trial succeeded.")
         return result
 
     def shown(self, errors: Any) -> Any:
@@ -228,7 +224,7 @@ class Comparison:
     def _measure(self) -> str:
         return "score" if self.maximized else "error"
 
-    def _usual_target(self) -> float:
+    def _target(self) -> float:
         if self.landscape and (threshold := self.landscape.threshold(0.01)) is not None:
             return float(self.shown(threshold))
         if self.optimum is not None:
