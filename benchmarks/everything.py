@@ -200,15 +200,12 @@ def workbench(scale, folder):
     """The kernel's part of each action, without training; `benchmarks.workbench` adds both."""
     bench = evo.Workbench(objective=evo.people_landscape(), generations=50 * scale)
     size = f"{len(bench.wait().history)} trials"
-    desk = bench._desk
 
     def act(name, *values):
         """Give a control each value in turn, as the browser does, and wait for all that follows."""
         for value in values:
             bench._receive(bench, {"name": name, "value": value}, [])
             bench.wait()
-            while desk.views.busy:
-                time.sleep(0.005)
 
     for name, value in {"Population size": "11", "Mutation rate": "0.4", "Seed": "2"}.items():
         yield f"workbench, move {name}", size, partial(act, f"sliders/{name}", value)

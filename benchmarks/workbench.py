@@ -1,108 +1,127 @@
 """What a user waits for in the workbench, timed in Chromium against a real JupyterLab.
 
-Every slider move takes a new seed, so no result is reused. The page's own clock does the timing.
+Every slider move takes a new seed, so few results are reused. The page's own clock does the timing.
+
+    python -m benchmarks.workbench [start classic spirals]
 """
 
+import sys
 import tempfile
 
 import pandas as pd
 
 from benchmarks.lab import jupyter_lab
 
-CELL = "import evo_lib as evo\nbench = evo.Workbench()\nbench"
+CELL = "import evo_lib as evo\nbench = evo.Workbench({})\nbench"
+SPIRALS = 'problem="Spirals", strategy=evo.Generational(), generations=30'
 WATCH = """() => {
     window.seen = [];
     const note = what => seen.push([what, performance.now()]);
     addEventListener('mouseup', () => note('released'), true);
     addEventListener('mousemove', event => event.buttons && note('dragged'), true);
-    const loaded = event => event.target.matches('.evo-picture') && note('frame');
-    document.addEventListener('load', loaded, true);
     const texts = {};
-    new MutationObserver(() => {
-        for (const part of ['.evo-status', '.evo-page p', '.evo-test']) {
-            const text = document.querySelector(part)?.textContent;
-            if (text && text != texts[part]) note(texts[part] = text);
+    addEventListener('evo-frame', event => {
+        for (const part of event.target.querySelectorAll('[data-part]')) {
+            const name = part.dataset.part;
+            const text = part.textContent + (name == 'page' ? part.firstChild?.src?.length : '');
+            // The browser has painted by the time of the next animation frame.
+            if (!part.hidden && text != texts[name]) {
+                requestAnimationFrame(() => setTimeout(() => note(`${name}: ${text}`)));
+            }
+            texts[name] = text;
         }
-    }).observe(document.body, {childList: true, subtree: true});
+    });
 }"""
-BETWEEN = """([first, then]) => {
+AFTER = """([first, then]) => {
     const from = seen.findLastIndex(([what]) => what == first);
-    const found = from >= 0 && seen.slice(from).find(([what]) => what.match(then));
-    return found && (found[1] - seen[from][1]) / 1000;
+    const found = seen.slice(from).filter(([what]) => what.match(then));
+    return from >= 0 && found.length && found.map(([, time]) => (time - seen[from][1]) / 1000);
 }"""
+
+
+def times(lab, first, then):
+    """The seconds from the latest event `first` to each later one that matches `then`."""
+    return lab.page.wait_for_function(AFTER, arg=[first, then], polling=250).json_value()
 
 
 def seconds(lab, first, then):
-    """From the latest event `first` until the next one that matches `then`."""
-    return lab.page.wait_for_function(BETWEEN, arg=[first, then], polling=100).json_value()
+    return times(lab, first, then)[0]
 
 
-def start(lab, cache):
-    """From starting a kernel to the first curve with a trial on it."""
-    lab.page.evaluate(
-        """async () => {
-            seen.push(['restarted', performance.now()]);
-            await jupyterapp.shell.currentWidget.sessionContext.restartKernel();
-        }"""
-    )
-    lab.run_first_cell(f"import os; os.environ['NUMBA_CACHE_DIR'] = {cache!r}\n{CELL}")
-    waited = seconds(lab, "restarted", r"Generation \d")
-    lab.wait_for("95%", ".evo-card")
-    return waited
+def start(lab):
+    cache = f"import os; os.environ['NUMBA_CACHE_DIR'] = {str(lab.folder / 'compiled')!r}\n"
+    for name in ", the very first time", "", "":
+        lab.page.evaluate("seen.push(['restarted', performance.now()])")
+        lab.restart()
+        lab.run_first_cell(cache + CELL.format(""))
+        yield f"kernel start to first gallery{name}", seconds(lab, "restarted", "^gallery")
+        lab.wait_for("95%", "card")
 
 
-def measure(lab):
-    """Yield what was waited for, the target, and the seconds."""
-    lab.open("timing.ipynb", CELL)
-    lab.page.evaluate(WATCH)
-    cache = str(lab.folder / "compiled")
-    yield "kernel start to first curve, the very first time", 20, start(lab, cache)
-    for _ in range(2):
-        yield "kernel start to first curve", 6, start(lab, cache)
+def classic(lab):
+    lab.run_first_cell(CELL.format(""))
+    lab.wait_for("95%", "card")
     for move in range(1, 10):
-        lab.slide("Seed", move / 20)
+        lab.slide("Seed", move / 10)
         done = seconds(lab, "released", "Finished. Generation 50, 60 trials")
-        yield "slider released to a new frame", 0.3, seconds(lab, "released", "^frame$")
-        yield "slider released to 60 cross-validated trials", 1.5, done
-        yield "slider released to the test scores", None, seconds(lab, "released", "95%")
-
-    lab.press("Microscope")
-    lab.wait_for("Generation 50", ".evo-page")
-    for share in 0.1, 0.7, 0.3, 0.9, 0.5:
-        lab.drag("Generation shown", share)
-        yield "a scrub step", 0.15, seconds(lab, "dragged", r"^Generation \d")
-        lab.page.mouse.up()
-    for tab in "Population", "Diversity", "Family tree", "Importance", "Landscape":
-        lab.press(tab)
-        yield "another tab's plot", None, seconds(lab, "released", "^frame$")
-
-    lab.press("Curve")
-    lab.slide("Generations", 1)
-    for move in range(11, 16):
-        lab.slide("Seed", move / 20)
+        yield "People: slider to a new gallery", seconds(lab, "released", "^gallery")
+        yield "People: slider to 60 cross-validated trials", done
+        yield "People: slider to the test scores", seconds(lab, "released", "95%")
+    lab.press("Many seeds")
+    yield "People: Many seeds to the verdict", seconds(lab, "released", "^verdict.*Random")
+    lab.press("Population")
+    lab.type("Generations", "2000")
+    for move in range(4):
+        lab.slide("Seed", 0.05 + move / 10)
         seconds(lab, "released", r"Running. Generation [1-9]")
         lab.press("Stop")
-        yield "Stop pressed to stopped", 0.2, seconds(lab, "released", "Stopped")
+        yield "Stop pressed to stopped", seconds(lab, "released", "Stopped")
 
-    lab.unfold("Problem")
-    lab.choose("Problem", "People, recorded landscape")
-    lab.slide("Generations", 0.247)
-    lab.press("Many seeds")
-    lab.wait_for("Finished. Generation 50")
-    for move in range(1, 9):
-        lab.page.wait_for_timeout(400)
-        lab.slide("Mutation rate" if move % 2 else "Population size", move / 40)
-        waited = max(seconds(lab, "released", sign) for sign in ("^frame$", "30 of 30|Finished"))
-        yield "slider released to 30 seeds redrawn", 0.5, waited
+
+def spirals(lab):
+    lab.run_first_cell(CELL.format(SPIRALS))
+    lab.wait_for("95%", "card")
+    for move in range(1, 8):
+        lab.slide("Seed", move / 10)
+        seconds(lab, "released", "95%")
+        frames = times(lab, "released", "^gallery")
+        yield "spirals: slider to a new gallery", frames[0]
+        yield (
+            "spirals: frames a second, gallery of 20",
+            (len(frames) - 1) / (frames[-1] - frames[0]),
+        )
+    for share in 0.1, 0.7, 0.3, 0.9:
+        lab.drag("Generation", share)
+        yield "spirals: a scrub step", seconds(lab, "dragged", "^gallery")
+        lab.page.mouse.up()
+        lab.settle()
+    lab.press("Plots")
+    for plot in "Genes", "Diversity", "Family tree", "Importance", "Landscape":
+        lab.settle()
+        lab.press(plot)
+        yield "spirals: another plot", seconds(lab, "released", "^page")
+    for shape in "Moons", "Spirals", "Moons", "Spirals":  # a new problem starts with no results
+        lab.press("Population")
+        lab.choose("Problem", shape)
+        lab.settle()
+        lab.wait_for("95%", "card")
+        if shape == "Spirals":
+            lab.press("Many seeds")
+            yield (
+                "spirals: slider map's first cells",
+                seconds(lab, "released", r"^map.*size5102040\d\.\d.*0\.030"),
+            )
+            yield (
+                "spirals: slider map's 20 cells, one seed",
+                seconds(lab, "released", "^map.*1 seed"),
+            )
 
 
 if __name__ == "__main__":
+    parts = [globals()[name] for name in sys.argv[1:]] or [start, classic, spirals]
     with tempfile.TemporaryDirectory() as folder, jupyter_lab(folder) as lab:
-        times = pd.DataFrame(measure(lab), columns=["wait", "target", "seconds"])
-    table = times.groupby("wait", sort=False).agg(
-        target=("target", "first"),
-        median=("seconds", "median"),
-        slowest=("seconds", "max"),
-        tries=("seconds", "size"),
-    )
-    print(table.round(2).astype(object).fillna("").to_markdown())
+        lab.open("timing.ipynb", "")
+        lab.page.evaluate(WATCH)
+        measured = pd.DataFrame([row for part in parts for row in part(lab)], columns=["", "value"])
+    table = measured.groupby("", sort=False).value.agg(["median", "min", "max", "size"])
+    print(table.round(2).to_markdown())

@@ -62,6 +62,16 @@ def test_any_two_columns_of_a_table(x, target):
     assert np.isfinite(picture).all() and np.ptp(picture, axis=1).max() > 0
 
 
+def test_earlier_rounds_of_population_based_training_are_trained_again(search):
+    def trained(rounds):
+        again = evo.Search(search.space, search.objective, evo.PopulationBased(3))
+        return again.run(generations=rounds)
+
+    early, late = (evo.plots.networks(trained(n), 1, ax=new_axes()).images for n in (1, 4))
+    for one, other in zip(early, late, strict=True):
+        assert one.get_array().any() and (one.get_array() == other.get_array()).all()
+
+
 def test_an_animation_has_a_frame_for_each_generation(search, tmp_path):
     path = evo.animate(search, seconds=2).save(tmp_path / "search.gif")
     with Image.open(path) as film:

@@ -65,7 +65,7 @@ class User:
 
     def wait(self):
         self.desk.frame()
-        while self.desk.views.busy:
+        while (contest := self.desk.views.contest) and contest.jobs.busy:
             threading.Event().wait(0.005)
         self.controller.wait()
         return self.controller.search

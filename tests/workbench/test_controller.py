@@ -159,7 +159,8 @@ def test_a_finished_curve_outlasts_a_restart_and_nudges_add_one_curve():
     for press in range(14):
         reseeded(controller, 5 + press, nudged=press > 0)
     ((label, kept),) = controller.memory.earlier.beside(controller.recipe)
-    assert label == "seed 4" and kept.search.history == WHOLE
+    assert label == "seed 4" and kept.curves["trial"][1][-1] == min(trial.error for trial in WHOLE)
+    assert len(kept.curves["trial"][0]) == len(WHOLE)
 
 
 def test_a_search_pauses_when_its_audience_leaves_and_goes_on_when_it_returns():

@@ -13,7 +13,7 @@ from PIL import Image
 from scipy import stats
 
 import evo_lib as evo
-from evo_lib.display.workbench import contest
+from evo_lib.display.workbench import contest, stage
 from evo_lib.display.workbench.desk import PROBLEMS, STRATEGIES
 from evo_lib.text import format_number
 from tests.workbench.conftest import SPACE, Gate, bowl
@@ -122,10 +122,8 @@ def test_all_views_follow_the_scrubber(start):
     assert "Generation 2." in user.sees("page")
     user.set("View", "Plots")
     assert "(search.until(2)" in user.desk.code()
-    user.set("View", "Curve")
-    user.set("Generation", 5)
-    user.set("Play")
-    assert user["Generation"].value == [6, 6] and "Play" in user.labels
+    user.set("Seed", 2)
+    assert user["Generation"].value == [6, 6]
 
 
 def test_a_chosen_member_shows_its_training_and_validation_curves(start):
@@ -165,7 +163,7 @@ def test_many_seeds_equal_compare_and_a_cell_moves_the_sliders(start, monkeypatc
     alone = evo.compare(recorded.space, recorded, [strategy], 3, 30, progress=False)
     assert cell["error"] == format_number(np.median(alone.finals["SteadyState"]))
     assert user.set("cell", [cell["size"], cell["rate"]]).strategy == strategy
-    assert user.part("map")["position"] == [2, 0]
+    assert user.part("map")["at"] == [2, 0]
 
 
 @pytest.mark.parametrize(
@@ -306,6 +304,15 @@ def test_the_shown_python_uses_the_notebooks_names(start, monkeypatch):
     assert "strategy = Copycat(population_size=10, rate=0.25)" in lines
 
 
+def test_a_space_that_was_given_inline_is_written_out(start):
+    genes = {"a": [1, 2], "b": evo.When(evo.Range(1, 9, log=True), a=2)}
+    user = start(evo.maximize(len), evo.Space(genes), generations=1)
+    user.settle()
+    assert "evo.maximize(" in user.desk.code()
+    assert "space = evo.Space({'a': [1, 2], 'b': evo.When(evo.Range(" in user.desk.code()
+    assert user.reproduces()
+
+
 def test_two_goals_then_another_problem_leaves_python_that_runs(start):
     user = start(strategy=evo.NSGA2(6), generations=2)
     user.settle()
@@ -323,7 +330,7 @@ def test_a_saved_figure_names_every_curve(start, tmp_path, monkeypatch):
     for seed in range(2, 16):
         user.set("Seed", seed)
     ax = pyplot.subplots(layout="constrained")[1]
-    user.desk.views.draw(user.wait(), ax)
+    stage.draw(user.desk.views, user.wait(), ax)
     names = [text.get_text() for text in ax.figure.legends[0].get_texts()]
     pyplot.close("all")
     assert names == [f"seed {seed}" for seed in range(3, 15)] and "seed 15" in ax.get_title()
@@ -337,8 +344,8 @@ def test_a_saved_figure_names_every_curve(start, tmp_path, monkeypatch):
 def test_nothing_is_saved_before_there_is_something_to_show(start, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     user = start(gate := Gate(1))
-    assert gate.reached.wait(60)
+    assert gate.reached.wait(60) and "stage" not in user.desk.frame()
     for label in "Save figure", "Save history":
         user.do(label)
         assert "Not saved" in user.sees("saved")
-    assert "stage" not in user.desk.frame() and not list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir())

@@ -39,7 +39,7 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
         look = style.curve(style.BLUE)
         ax.step(*best_so_far(search, x), where="post", markevery=[-1], label=label, **look)
     style.optimum_line(ax, optimum)
-    ends, spreads = _population_errors(search)
+    ends, spreads = population_errors(search)
     if len(ends) > 1:
         if x != "generation":
             last = np.searchsorted(_places(search, "generation"), ends, side="right") - 1
@@ -195,7 +195,7 @@ def _some_generations(search: History) -> list[int]:
     return np.linspace(0, count - 1, min(count, MOST_GENERATIONS)).round().astype(int).tolist()
 
 
-def _population_errors(search: History) -> tuple[Any, np.ndarray]:
+def population_errors(search: History) -> tuple[Any, np.ndarray]:
     """Generations, and the lowest, mean and highest error of the members that did not fail."""
     spreads = {}
     for generation in _some_generations(search):

@@ -20,6 +20,7 @@ from evo_lib.evolution.space import Params
 from evo_lib.evolution.trial import Trial
 from evo_lib.network import Settings
 from evo_lib.running.history import History
+from evo_lib.running.search import Search
 from evo_lib.text import format_number
 from evo_lib.training.model import Model, load_model
 from evo_lib.training.objectives import ClassicObjective, NetworkObjective
@@ -122,10 +123,15 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[[int, 
     allowed = "a NetworkObjective (after Search.open, set search.objective to it)"
     checks.instance("The search's objective", search.objective, TRAINERS, allowed)
     plane, count = Plane(search.objective.data, x, y), max(len(search.populations), 1)
+    replay = Search(search.space, search.objective, search.strategy, search.seed)
 
     @cache
     def picture(number: int) -> np.ndarray:
-        return plane.picture(model_behind(search.objective, search.trial(number)))
+        trial = search.trial(number)
+        if trial.folder and not trial.folder.exists():  # removed by population-based training
+            again = replay.run(generations=trial.generation, progress=False).trial(number)
+            trial = again if again.error == trial.error else trial
+        return plane.picture(model_behind(search.objective, trial))
 
     def draw(generation: int, ax: Axes | None) -> Axes:
         generation = checks.whole("generation", generation, -count, count - 1) % count

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from evo_lib.display import plots, style
-from evo_lib.display.plots.course import best_so_far
+from evo_lib.display.plots.course import best_so_far, population_errors
 from evo_lib.display.workbench.earlier import Earlier
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.experiments.results import Comparison
@@ -15,7 +15,6 @@ from evo_lib.running.history import History
 
 Chart = dict[str, Any]
 MOST_POINTS = 600
-NO_RACE = {"title": "", "series": []}
 
 
 def series(kind: str, label: str, colour: str, *columns: Any, dashes: Any = ()) -> dict[str, Any]:
@@ -35,7 +34,7 @@ def chart(title: str, across: str, end: float, drawn: list[Any], cursor: Any = N
 
 def axis_for(recipe: Recipe, earlier: Earlier) -> str:
     """Generations of one child and of twenty cannot fairly share an axis."""
-    sizes = {kept.search.strategy.brood_size for _, kept in earlier.beside(recipe)}
+    sizes = {kept.recipe.strategy.brood_size for _, kept in earlier.beside(recipe)}
     return "trial" if sizes - {recipe.strategy.brood_size} else "generation"
 
 
@@ -51,11 +50,11 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
     if search.traits.optimum is not None and full:
         optimum = [shown(search.traits.optimum)] * 2
         drawn.append(series("line", "optimum", style.GREY, [0, end], optimum, dashes=(1, 3)))
-    for label, (_, other, (dashes, colour)) in earlier.beside(recipe):
-        drawn.append(series("step", label, colour, *best_so_far(other, x), dashes=dashes))
-    if search.populations:
-        some = np.unique(np.linspace(0, len(search.populations) - 1, MOST_POINTS).astype(int))
-        low, mean, high = shown(np.array([_spread(search.populations[at]) for at in some])).T
+    for label, (_, curves, _, (dashes, colour)) in earlier.beside(recipe):
+        drawn.append(series("step", label, colour, *curves[x], dashes=dashes))
+    some, spreads = population_errors(search)
+    if some:
+        low, mean, high = shown(spreads.T)
         drawn.append(
             series("band", "its range" if full else "", style.ORANGE, ends[some], low, high)
         )
@@ -63,7 +62,7 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
     if full:
         errors = np.array([trial.error for trial in search.history])
         drawn.append(series("dots", "each child", style.GREY, places, shown(errors)))
-    now = f": {earlier.label(recipe.phrases, recipe)}" if any(earlier.beside(recipe)) else ""
+    now = f": {earlier.label(recipe, recipe)}" if any(earlier.beside(recipe)) else ""
     drawn.append(series("best", f"best so far{now}", style.BLUE, *best_so_far(search, x)))
     return chart(search.traits.label, x, end, drawn, int(ends[generation]))
 
@@ -71,9 +70,9 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
 def course_for_print(search: History, recipe: Recipe, earlier: Earlier, ax: Axes) -> None:
     """The same curves by matplotlib, each named in a legend below the plot."""
     x, lines, labels = axis_for(recipe, earlier), [], []
-    for label, (_, other, (dashes, colour)) in earlier.beside(recipe):
+    for label, (_, curves, _, (dashes, colour)) in earlier.beside(recipe):
         look: style.Look = {"color": colour, "linestyle": (0, dashes), "linewidth": 1.2}
-        lines += ax.step(*best_so_far(other, x), where="post", **look)
+        lines += ax.step(*curves[x], where="post", **look)
         labels.append(style.plain(label, 70))
     plots.convergence(search, x, ax=ax)
     ax.set_title(style.plain(", ".join(recipe.phrases.values()), 400), size=style.SMALL, wrap=True)
@@ -82,13 +81,15 @@ def course_for_print(search: History, recipe: Recipe, earlier: Earlier, ax: Axes
         ax.figure.legend(lines, labels, fontsize=style.SMALL - 1, **place)
 
 
-def learning(title: str, curves: pd.DataFrame) -> Chart:
+def learning(number: int, curves: pd.DataFrame) -> Chart:
     colours = zip(curves, [style.GREY, style.BLUE][-curves.shape[1] :], strict=True)
     drawn = [series("line", name, colour, curves.index, curves[name]) for name, colour in colours]
-    return chart(title, "epoch", 1, drawn)
+    return chart(f"How trial {number} learnt", "epoch", 1, drawn)
 
 
-def race(comparison: Comparison) -> Chart:
+def race(comparison: Comparison | None) -> Chart:
+    if comparison is None:
+        return chart("Best so far", "trial", 1, [])
     trials, drawn = np.arange(1, comparison.budget + 1), []
     for name, colour in zip(reversed(comparison.curves), [style.ORANGE, style.BLUE], strict=False):
         low, median, high = comparison.band(name)
@@ -96,8 +97,3 @@ def race(comparison: Comparison) -> Chart:
         drawn.append(series("best", name, colour, trials, median))
     title = f"Best so far, median and middle half of {len(comparison.seeds)} seeds"
     return chart(title, "trial", comparison.budget, drawn)
-
-
-def _spread(members: list[Any]) -> tuple[float, float, float]:
-    errors = [member.error for member in members if not member.failed] or [np.nan]
-    return min(errors), sum(errors) / len(errors), max(errors)

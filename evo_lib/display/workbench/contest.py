@@ -1,14 +1,17 @@
 """Many seeds: the recipe against random search, and a map of population size by mutation rate."""
 
-from collections.abc import Iterator
+import time
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from html import escape
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from evo_lib.display.workbench.memory import Memory
+from evo_lib.display.workbench import charts
+from evo_lib.display.workbench.controller import FRAME, Controller
+from evo_lib.display.workbench.jobs import Jobs
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.experiments.results import Comparison
 from evo_lib.running.search import Search
@@ -23,82 +26,93 @@ MAP_SEEDS = 15  # at most
 @dataclass
 class Contest:
     recipe: Recipe
-    memory: Memory
     seeds: int
     budget: int
-    searches: dict[str, list[Search]] = field(default_factory=dict)
-    errors: dict[tuple[int, float], list[float]] = field(default_factory=dict)  # for each cell
+    controller: Controller
 
-    def __post_init__(self) -> None:
+    def start(self) -> None:
+        self._memory, self._due = self.controller.memory, time.monotonic() + 2 * FRAME
+        self._searches: dict[str, list[Search]] = {}
+        self._errors: dict[tuple[int, float], list[float]] = {}  # for each cell of the map
         if {"population_size", "mutation_rate"} <= self.recipe.adjustable.keys():
-            self.errors = {cell: [] for cell in product(SIZES, RATES)}
+            self._errors = {cell: [] for cell in product(SIZES, RATES)}
+        self.jobs = Jobs("contest", self.controller.fail)
+        self.jobs.start(self._run)
 
-    def run(self) -> Iterator[None]:
-        """Pauses after each search. One seed of the map comes first, so that it shows soon."""
-        self.memory.check()
-        yield from self._map(seed=0)
+    def _run(self) -> None:
+        """One seed of the map comes first, so that it shows soon."""
+        self._memory.check()
+        self._fill_map(seed=0)
         rivals = self.recipe, replace(self.recipe, strategy=RandomSearch())
         for seed in range(self.seeds):
             pair = {type(one.strategy).__name__: self._search(one, seed) for one in rivals}
-            self.searches = {name: [*self.searches.get(name, []), pair[name]] for name in pair}
-            yield
+            self._searches = {name: [*self._searches.get(name, []), pair[name]] for name in pair}
         for seed in range(1, min(self.seeds, MAP_SEEDS)):
-            yield from self._map(seed)
+            self._fill_map(seed)
+        self.controller.settle()
 
-    def _map(self, seed: int) -> Iterator[None]:
-        for (size, rate), errors in self.errors.items():
+    def _fill_map(self, seed: int) -> None:
+        for (size, rate), errors in self._errors.items():
             recipe = self.recipe.with_settings(population_size=size, mutation_rate=rate)
             errors.append(self._search(recipe, seed).lowest_error)
-            yield
 
     def _search(self, recipe: Recipe, seed: int) -> Search:
-        recipe = replace(recipe, problem=recipe.problem.recording or recipe.problem, seed=seed)
+        recording = recipe.problem.recording
+        recipe = replace(recipe, problem=recording or recipe.problem, seed=seed)
 
         def run() -> Search:
             search = recipe.search()
-            with nullcontext() if self.recipe.problem.recording else self.memory.lent_to(search):
-                return search.run(self.budget, progress=False)
+            with nullcontext() if recording else self._memory.lent_to(search):
+                return search.run(self.budget, progress=False, callback=self._after_trial)
 
+        key = repr(recipe.narrowed), *recipe.phrases.values(), self.budget
+        return self._memory.searches.recall(key, run)
+
+    def _after_trial(self, _: object) -> None:
+        if time.monotonic() > self._due:
+            if self.controller.audience.has_left():
+                self.jobs.cancel()
+            self.controller.settle()
+            self._due = time.monotonic() + 4 * FRAME
         checkpoint()
-        return self.memory.searches.recall(
-            (recipe.space, *recipe.phrases.values(), self.budget), run
-        )
 
-    def comparison(self) -> Comparison | None:
-        return Comparison.of(self.searches, budget=self.budget) if self.searches else None
+    def comparison(self) -> Comparison:
+        if not self._searches:
+            raise ValueError("No seed has finished yet.")
+        return Comparison.of(self._searches, self.budget)
 
-    def slider_map(self, shown: Any) -> dict[str, Any] | None:
+    def parts(self) -> dict[str, Any]:
+        comparison = self.comparison() if self._searches else None
+        done = len(comparison.seeds) if comparison else 0
+        verdict = f"{done} of {self.seeds} seeds so far. The verdict comes after the last."
+        if comparison and done == self.seeds:
+            verdict = escape(comparison.verdict)
+        slider_map = self._slider_map() if self._errors else None
+        return {"verdict": verdict, "chart": charts.race(comparison), "map": slider_map}
+
+    def _slider_map(self) -> dict[str, Any]:
         """For gallery.js. Merit goes by rank, so that one bad cell does not hide the rest."""
-        if not self.errors:
-            return None
-        medians = {cell: np.median(errors) for cell, errors in self.errors.items() if errors}
-        levels = sorted(set(medians.values()), reverse=True)
-        cells = []
-        for cell in self.errors:
-            cells.append({"size": cell[0], "rate": cell[1], "error": "", "merit": 0})
-            if cell in medians:
-                cells[-1]["error"] = format_number(shown(medians[cell]))
-                cells[-1]["merit"] = levels.index(medians[cell]) / max(len(levels) - 1, 1)
-        settings = self.recipe.adjustable
+        medians = {cell: np.median(errors) for cell, errors in self._errors.items() if errors}
+        levels, cells = sorted(set(medians.values()), reverse=True), []
+        for size, rate in self._errors:
+            cells.append({"size": size, "rate": rate, "error": "", "merit": 0})
+            if (median := medians.get((size, rate))) is not None:
+                cells[-1]["error"] = format_number(self.controller.search.traits.shown(median))
+                cells[-1]["merit"] = levels.index(median) / max(len(levels) - 1, 1)
         position = [
-            np.interp(settings["mutation_rate"], RATES, range(len(RATES))),
-            np.interp(settings["population_size"], SIZES, range(len(SIZES))),
+            np.interp(self.recipe.adjustable["mutation_rate"], RATES, range(len(RATES))),
+            np.interp(self.recipe.adjustable["population_size"], SIZES, range(len(SIZES))),
         ]
-        seeds = counted(max(min(map(len, self.errors.values())), 1), "seed")
-        title = f"Median result of {self.budget} trials, on {seeds}"
-        return {
-            "title": title,
-            "sizes": SIZES,
-            "rates": RATES,
-            "cells": cells,
-            "position": position,
-        }
+        seeds = min(map(len, self._errors.values()))
+        title = f"Median of {counted(seeds, 'seed')}" if seeds else "The first seed"
+        title += f", after {self.budget} trials"
+        return {"title": title, "sizes": SIZES, "rates": RATES, "cells": cells, "at": position}
 
-    def code(self) -> list[str]:
+    def code(self) -> str:
         objective = "evo.people_landscape()" if self.recipe.problem.recording else "objective"
         size = f"seeds={self.seeds}, budget={self.budget}"
-        return [
-            "strategies = [strategy, evo.RandomSearch()]",
-            f"result = evo.compare(space, {objective}, strategies, {size})",
-            "evo.plots.comparison(result)",
-        ]
+        return (
+            "strategies = [strategy, evo.RandomSearch()]\n"
+            f"result = evo.compare(space, {objective}, strategies, {size})\n"
+            "evo.plots.comparison(result)"
+        )

@@ -149,6 +149,7 @@ class Controller:
             with memory.lent_to(search):
                 ended = self._breed(search)
         with self.lock:
+            checkpoint()
             if self.state is State.RUNNING and ended:
                 self.settle(state=State.FINISHED)
             elif self.state is State.RUNNING and len(search.populations) > self._goal:
@@ -203,9 +204,8 @@ class Follower(Controller):
         """Nobody can tell when another process is done, so this only catches up with it."""
         self._read()
 
-    def pause(self, state: State = State.PAUSED) -> None:
-        self._jobs.cancel()
-        self.state = state
+    def stop(self) -> None:
+        self.close()
 
     def _watch(self) -> None:
         while True:

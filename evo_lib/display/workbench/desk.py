@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 
 import evo_lib as evo
-from evo_lib.display.workbench import card
+from evo_lib.display.workbench import card, stage
 from evo_lib.display.workbench.controller import Controller, Follower, State
 from evo_lib.display.workbench.controls import Control, button, choice
 from evo_lib.display.workbench.problems import READY_MADE, Problem
@@ -37,6 +37,7 @@ class Desk:
     def __init__(self, controller: Controller) -> None:
         self.controller, self.views = controller, Views(controller)
         self._saving, self._table = Saving(self.views), Table(FILE, self._load)
+        self._search: Any = None  # the one that the latest frame showed
         self._refusal, self._nudged = "", False  # why the latest action was refused
 
     def open(
@@ -103,7 +104,6 @@ class Desk:
     def _start(self, recipe: Recipe) -> None:
         self.controller.start(recipe, self._nudged)
         self._wish = {name: getattr(recipe, name) for name in self._wish}
-        self._saving.note = ""
 
     def _move_sliders(self, cell: list[Any]) -> None:
         size, rate = cell
@@ -135,7 +135,7 @@ class Desk:
 
     def _load(self) -> None:
         self.controller.clear()
-        self._saving.note, problem = "", self._own
+        problem = self._own
         if self._problem in READY_MADE:
             problem = Problem.from_code(*READY_MADE[self._problem])
         elif self._problem != OWN_PROBLEM:
@@ -146,6 +146,9 @@ class Desk:
     def frame(self) -> dict[str, Any]:
         """The parts of the panel. Without a stage, the browser dims the one that it has."""
         controller = self.controller
+        if controller.search is not self._search and controller.state is not State.FOLLOWING:
+            self._search, self._saving.note = controller.search, ""
+            self.views.scrubbed = self.views.chosen = None
         self.views.catch_up()
         frame: dict[str, Any] = {"state": controller.state.name, "error": self._error()}
         frame["controls"] = [control.describe() for control in self.controls() if control.kind]
@@ -162,7 +165,7 @@ class Desk:
         frame["python"] = escape(self.code())
         if search.history:
             try:
-                frame["stage"] = self.views.parts(search)
+                frame["stage"] = stage.parts(self.views, search)
             except Exception as error:  # a view that cannot be drawn must not end the search
                 frame["stage"] = {"page": _explained(error)}
         return frame
@@ -185,7 +188,7 @@ class Desk:
             lines = [controller.recipe.code()]
             lines += [f"search = evo.Search(space, objective, strategy, seed={search.seed})"]
             lines += [f"search.run({limit})"]
-        return "\n".join([*lines, "", *self.views.code()])
+        return "\n".join([*lines, "", stage.code(self.views)])
 
     def _error(self) -> str:
         error = self.controller.error

@@ -39,7 +39,9 @@ def gallery(
             pixels = plane.picture(memory.model(trial)) if plane else _genes(search, trial)
             return as_address(Image.fromarray((255 * pixels).astype(np.uint8)))
 
-        pictures[trial.number] = memory.about(trial, plane or search.space, draw)
+        pictures[trial.number] = memory.about(
+            trial, plane or (trial.genome, search.space.sizes), draw
+        )
         return trial.number
 
     def tile(trial: Trial, leaves: bool) -> dict[str, Any]:

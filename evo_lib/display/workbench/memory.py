@@ -1,5 +1,6 @@
 """What is kept of a problem's trials, so that moving a slider need not repeat them."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
@@ -48,6 +49,8 @@ class Memory:
         self._problem, self._reuse = problem, reuse
         self._turn = threading.Lock()  # a user's objective may not bear two calls at once
         self.in_doubt = False  # another cell may have changed the objective since `check`
+        is_built_in = type(problem.objective).__call__ is NetworkObjective.__call__
+        self._training = Evaluation(self._train) if is_built_in else None
         self._forget()
 
     def _forget(self) -> None:
@@ -78,7 +81,7 @@ class Memory:
             yield
         finally:
             search.evaluation = own
-            if search.lowest_error < float("inf") and not own.takes_trial:
+            if search.lowest_error < math.inf and not own.takes_trial:
                 self._trials = search.history
 
     def _evaluate(self, evaluation: Evaluation, job: Job) -> Outcome:
@@ -86,9 +89,8 @@ class Memory:
             checkpoint()
             if evaluation.takes_trial:  # its seed and its folder count too
                 return evaluation(job)
-            if type(self._problem.objective).__call__ is NetworkObjective.__call__:
-                evaluation = Evaluation(self._train)
-            return self._results.recall(key_of(job.params), partial(evaluation, job))
+            evaluate = partial(self._training or evaluation, job)
+            return self._results.recall(key_of(job.params), evaluate)
 
     def _train(self, params: Params) -> Any:
         """What a call of the objective does, but the networks are kept for the gallery."""

@@ -16,7 +16,7 @@ from evo_lib.running.search import Search
 from evo_lib.strategies.genetic import HillClimb
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
     problem: Problem
     strategy: Strategy
@@ -70,7 +70,7 @@ class Recipe:
             settings["elites"] = min(self.settings["elites"], settings["population_size"] - 1)
         return replace(self, strategy=replace(self.strategy, **settings))
 
-    @property
+    @cached_property
     def phrases(self) -> dict[str, str]:
         """A phrase for each thing that tells this search from another of the same problem."""
         phrases = {"strategy": type(self.strategy).__name__}
@@ -84,7 +84,7 @@ class Recipe:
     def _narrowed_source(self, name: str) -> str:
         part = self.narrowed[name]
         if isinstance(part, Range):
-            return construction(part)
+            return source(part)
         if self.space[name].ordered and len(part) > 12:
             return f"[value for value in space[{name!r}] if {part[0]!r} <= value <= {part[-1]!r}]"
         if all(isinstance(value, str | int | float | None) for value in part):

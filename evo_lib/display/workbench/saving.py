@@ -10,6 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from evo_lib import files
+from evo_lib.display.workbench import stage
 from evo_lib.display.workbench.controls import Control, button
 from evo_lib.display.workbench.views import View, Views
 from evo_lib.running.history import History
@@ -44,10 +45,10 @@ class Saving:
 
     def _figure(self, search: History, path: Path) -> str:
         figure, file = Figure((8, 5.5), dpi=200, layout="constrained"), io.BytesIO()
-        self._views.draw(search, figure.add_subplot())
+        stage.draw(self._views, search, figure.add_subplot())
         figure.savefig(file, format="png")
         files.write_atomically(path, file.getvalue())
-        return f"the view {self._views.view.value}"
+        return "the figure"
 
     def _history(self, search: History, path: Path) -> str:
         files.save_table(search.to_frame(), path)

@@ -4,17 +4,20 @@ import ast
 import dataclasses
 import keyword
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import evo_lib as evo
+from evo_lib.genes.choices import Choices
+from evo_lib.running.objective import Maximized
 
 GIVEN: dict[str, Any] = {}  # objects without a name; it is public as `Workbench.given`
 LONGEST = 300  # letters in a value that is written out
 
 
 def source(value: Any) -> str:
+    if isinstance(value, Choices):  # as a tuple, two values would be refused
+        value = list(value)
     with suppress(ValueError, SyntaxError):
         if isinstance(value, range) or ast.literal_eval(repr(value)[:LONGEST]) == value:
             return repr(value)
@@ -29,8 +32,14 @@ def source(value: Any) -> str:
     }.items():
         if getattr(module, name, None) is value:
             return f"{prefix}.{name}"
-    if can_rebuild(value):
+    if can_rebuild(value) or isinstance(value, evo.Range):
         return construction(value)
+    if isinstance(value, evo.When):
+        return call("evo.When", source(value.gene), f"**{source(value.conditions)}")
+    if isinstance(value, evo.Space) and not value.constraints:
+        return call("evo.Space", source(value.genes))
+    if isinstance(value, Maximized):
+        return call("evo.maximize", source(value.__wrapped__))
     if isinstance(value, dict) and len(value) <= 20:
         return f"{{{', '.join(f'{key!r}: {source(item)}' for key, item in value.items())}}}"
     name = next((name for name, held in GIVEN.items() if held is value), "")
@@ -60,10 +69,6 @@ def construction(value: Any, always: tuple[str, ...] = ()) -> str:
 def call(function: str, /, *arguments: str, **named: str) -> str:
     """A call, from the source of each part."""
     return f"{function}({', '.join([*arguments, *map(_argument, named.items())])})"
-
-
-def sources(values: Mapping[str, Any]) -> dict[str, str]:
-    return {name: source(value) for name, value in values.items()}
 
 
 def _argument(named: tuple[str, str]) -> str:

@@ -2,6 +2,7 @@
 // that shows a value in it.
 
 const NUDGE = 1500; // milliseconds within which presses of an arrow key count as one move
+const SLIDE = 400; // milliseconds for which Play shows each generation
 const CHUNK = 2 ** 20; // bytes; Jupyter's server drops a message of over 10 MiB
 
 function labelled(control, ...inputs) {
@@ -80,7 +81,17 @@ const CONTROLS = {
   scrubber(control, send) {
     const range = Object.assign(html("input", ""), { type: "range" });
     const words = html("output", "");
+    const player = button("evo-button", play, "Play");
     let dragging = false;
+    async function play() {
+      player.textContent = player.textContent === "Play" ? "Hold" : "Play";
+      let next = range.value === range.max ? 0 : range.valueAsNumber + 1;
+      while (player.textContent === "Hold" && player.isConnected && next <= Number(range.max)) {
+        await Promise.all([send(next), new Promise((wake) => setTimeout(wake, SLIDE))]);
+        next = range.valueAsNumber + 1;
+      }
+      player.textContent = "Play";
+    }
     range.onpointerdown = () => (dragging = true);
     range.onlostpointercapture = () => (dragging = false);
     range.oninput = () => send(range.valueAsNumber, { latestOnly: true });
@@ -89,7 +100,9 @@ const CONTROLS = {
       if (!dragging) range.value = shown;
       words.value = `${shown} of ${last}`;
     };
-    return [labelled(control, range, words), show];
+    const element = labelled(control, range, words);
+    element.prepend(player);
+    return [element, show];
   },
 
   upload(control, send) {

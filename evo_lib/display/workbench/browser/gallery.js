@@ -53,8 +53,8 @@ function drawSliderMap(parent, map, send) {
     return element;
   });
   const marker = html("i", "evo-marker");
-  marker.style.left = `${(100 * (map.position[0] + 0.5)) / map.rates.length}%`;
-  marker.style.top = `${(100 * (map.position[1] + 0.5)) / map.sizes.length}%`;
+  marker.style.left = `${(100 * (map.at[0] + 0.5)) / map.rates.length}%`;
+  marker.style.top = `${(100 * (map.at[1] + 0.5)) / map.sizes.length}%`;
   const labels = (values) => values.map((value) => html("span", "", String(value)));
   parent.style.setProperty("--columns", map.rates.length);
   redraw(

@@ -1,5 +1,6 @@
 // The panel: it shows the frames that panel.py sends, and sends back what the user does.
 
+const PATIENCE = 10_000; // milliseconds
 const LAYOUT = `
   <div class="evo-dead">The kernel has ended. Run this cell again to start the workbench.</div>
   <div class="evo-top"><div data-place="run"></div><div data-place="choices"></div></div>
@@ -46,7 +47,9 @@ const DRAW = {
 /** Sends one message at a time, so that a slow kernel skips ahead instead of falling behind. */
 function mailbox(model, panel, whenEmpty) {
   const waiting = [];
+  let timer;
   const post = ({ name, value, nudge, bytes }) => {
+    timer = setTimeout(answered, PATIENCE, true); // or a lost answer would block all that follows
     try {
       model.send({ name, value, nudge }, undefined, bytes ? [bytes] : []);
     } catch {
@@ -61,6 +64,7 @@ function mailbox(model, panel, whenEmpty) {
       if (waiting.length === 1) post(waiting[0]);
     });
   const answered = (accepted) => {
+    clearTimeout(timer);
     waiting.shift()?.resolve(accepted);
     panel.ariaBusy = waiting.length > 0;
     if (waiting.length) post(waiting[0]);
