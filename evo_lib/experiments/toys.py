@@ -1,7 +1,7 @@
 """Toy problems with a known optimum. Each is an objective that brings its own `space`."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from evo_lib import checks
@@ -20,8 +20,8 @@ class Toy:
         return dict.fromkeys(self.space.names, self.best_value)
 
     @property
-    def fingerprint(self) -> str:
-        return repr(self)
+    def fingerprint(self) -> dict[str, str]:
+        return {"toy": repr(self)}
 
     def _values(self, params: Params) -> list[float]:
         try:
@@ -109,7 +109,7 @@ class Rastrigin(Toy):
     """
 
     steps: int | None = 10
-    dimensions: int = field(default=2, repr=False)
+    dimensions: int = 2
     label = "Rastrigin function"
 
     def __post_init__(self) -> None:

@@ -46,3 +46,10 @@ def test_a_journal_tells_toys_apart(tmp_path):
 def test_bad_arguments_are_named(call, named):
     with pytest.raises((TypeError, ValueError), match=named):
         call()
+
+
+@pytest.mark.parametrize("toy", [evo.toys.Sphere(5), evo.toys.Rastrigin(None, 3)], ids=repr)
+def test_toys_on_ranges(toy):
+    assert all(toy.space.fine) and toy(toy.best_params) == toy.optimum == 0
+    assert toy(dict.fromkeys(toy.space, 2.0)) == pytest.approx(4 * toy.dimensions)
+    assert eval(repr(toy), vars(evo.toys)) == toy
