@@ -1,7 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --only-binary :all:
 AS_ROOT := $(filter 0,$(shell id -u))
+
+# The tested versions where they have wheels, or else the newest that have. Nothing is compiled.
+install = $(PIP) --constraint constraints.txt --editable '.[$(1)]' \
+	|| { echo "The tested versions do not install here. Trying other versions."; $(PIP) --editable '.[$(1)]'; } \
+	|| { echo "If pip found no version of a package, run: rm -r .venv && make PYTHON=python3.13 $(MAKECMDGOALS)"; exit 1; }
 
 .PHONY: lab test lint notebooks benchmarks browser
 
@@ -35,13 +40,13 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.lab: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	@$(call install,lab)
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	@$(call install,dev)
 	touch $@ .venv/.lab
 
 .venv/.benchmarks: .venv/.dev
-	$(INSTALL) '.[benchmarks]'
+	@$(call install,benchmarks)
 	touch $@

@@ -51,15 +51,62 @@ def test_a_public_name_is_documented(name):
     assert f"`{name}" in read("docs/reference.md")
 
 
+PROJECT = tomllib.loads(read("pyproject.toml"))["project"]
+COLAB = {
+    "ipykernel": "6.17.1",
+    "ipython": "7.34.0",
+    "ipywidgets": "7.7.1",
+    "matplotlib": "3.10.0",
+    "numba": "0.61.2",
+    "numpy": "2.1.3",
+    "pandas": "2.2.3",
+    "scikit-learn": "1.6.1",
+    "scipy": "1.16.3",
+    "torch": "2.11.0",
+}
+
+
+def required_on(lines, system="linux", machine="x86_64", python="3.13", kernel=""):
+    """Each package's versions. A later line takes the place of an earlier one."""
+    place = {"sys_platform": system, "platform_machine": machine}
+    place |= {"python_version": python, "platform_version": kernel}
+    return {
+        requirement.name: requirement.specifier
+        for requirement in map(Requirement, lines)
+        if requirement.marker is None or requirement.marker.evaluate(place)
+    }
+
+
 def test_the_dependency_lists_are_in_step():
-    wanted = tomllib.loads(read("pyproject.toml"))["project"]["dependencies"]
+    wanted = required_on(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["lab"])
     _python, *conda, _pip, from_pip = yaml.safe_load(read("environment.yml"))["dependencies"]
+    *too_old_in_conda, _evo_lib = from_pip["pip"]
     renamed = [line.replace("pytorch-cpu", "torch").replace("-base", "") for line in conda]
-    assert {*renamed, *from_pip["pip"]} == {*wanted, "--editable .[dev]"}
+    assert required_on(renamed + too_old_in_conda) == wanted
     pins = [line.split("==") for line in read("constraints.txt").splitlines() if line[0] != "#"]
     pinned = {canonicalize_name(name): version for name, version in pins}
-    for requirement in map(Requirement, wanted):
-        assert pinned[requirement.name] in requirement.specifier
+    assert [name for name, versions in wanted.items() if pinned[name] not in versions] == []
+
+
+def test_installing_keeps_the_versions_that_colab_has():
+    wanted = required_on(PROJECT["dependencies"])
+    assert [name for name, version in COLAB.items() if version not in wanted[name]] == []
+    assert "jupyterlab" not in wanted
+
+
+@pytest.mark.parametrize(
+    ("place", "has_wheel"),
+    [
+        (("linux", "x86_64", "3.15", "#1 SMP"), True),
+        (("win32", "AMD64", "3.15", "10.0.26100"), True),
+        (("darwin", "arm64", "3.15", "Darwin Kernel Version 24.6.0: Mon Jul 14"), True),
+        (("darwin", "arm64", "3.14", "Darwin Kernel Version 22.6.0: Wed Jul  5"), True),
+        (("darwin", "arm64", "3.15", "Darwin Kernel Version 22.6.0: Wed Jul  5"), False),
+        (("darwin", "x86_64", "3.12", "Darwin Kernel Version 24.6.0: Mon Jul 14"), False),
+    ],
+)
+def test_torch_is_required_only_where_it_has_a_wheel(place, has_wheel):
+    assert ("torch" in required_on(PROJECT["dependencies"], *place)) == has_wheel
 
 
 def test_importing_loads_nothing_heavy():
