@@ -117,7 +117,8 @@ def numbers(column: pd.Series, decimal: str = ".") -> np.ndarray:
         with suppress(pa.ArrowInvalid):
             return np.asarray(text.cast(pa.float64()))
     is_plain = arrow.match_substring_regex(text, rf"^-?\d+([{decimal}]\d*)?$")
-    plain = arrow.replace_substring(arrow.if_else(is_plain, text, None), ",", ".")
+    blanks = pa.nulls(len(text), text.type)  # given one None, pyarrow 18 garbles a sliced array
+    plain = arrow.replace_substring(arrow.if_else(is_plain, text, blanks), ",", ".")
     values = np.array(plain.cast(pa.float64()))
     rest = np.isnan(values)
     values[rest] = each(column[rest], lambda cell: number(cell, decimal))
