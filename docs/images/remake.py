@@ -2,7 +2,6 @@
 
 import io
 import tempfile
-import time
 from pathlib import Path
 
 from PIL import Image
@@ -10,76 +9,57 @@ from PIL import Image
 from benchmarks.lab import jupyter_lab
 
 FOLDER = Path(__file__).parent
-POINTER = """() => {
-    const dot = document.body.appendChild(document.createElement('div'));
-    dot.style = `position: fixed; z-index: 9999; width: 22px; height: 22px; margin: -11px;
-        border-radius: 50%; background: #d55e0066; pointer-events: none`;
-    addEventListener('mousemove', event => {
-        dot.style.left = event.clientX + 'px';
-        dot.style.top = event.clientY + 'px';
-    }, true);
-}"""
+SPIRALS = """import evo_lib as evo
+evo.Workbench(problem="Spirals", strategy=evo.Generational(15, 0.07), generations=9, seed=3)"""
 BANNER = """panel => {
-    const banner = panel.appendChild(document.createElement('div'));
-    banner.textContent = 'Only a picture. Run the cell to bring it to life.';
-    banner.style = `position: absolute; inset: 0 0 auto; line-height: 62px; z-index: 99;
-        text-align: center; font-size: 20px; font-weight: bold; background: #fff3cdd9`;
+    const banner = document.createElement('div');
+    banner.textContent = 'Only a picture. Run the cell to start the workbench.';
+    banner.style = `position: absolute; inset: 0 0 auto; line-height: 48px; z-index: 9;
+        text-align: center; font-size: 20px; font-weight: bold; background: #fff3cdee`;
+    panel.style.position = 'relative';
+    panel.append(banner);
 }"""
 
 
-class Film:
-    """Screenshots of the panel, each shown for as long as it really was on screen, or held."""
+def shoot(lab, height):
+    lab.settle()
+    lab.page.mouse.move(0, 0)
+    lab.page.wait_for_timeout(500)
+    clip = lab.panel.bounding_box() | {"height": height}
+    return Image.open(io.BytesIO(lab.page.screenshot(clip=clip))).convert("RGB")
 
-    def __init__(self, lab):
-        self.lab, self.frames, self.milliseconds = lab, [], []
-        box = lab.panel.bounding_box()
-        self.clip = box | {"x": box["x"] - 6, "width": box["width"] + 12, "height": 490}
 
-    def shoot(self, hold=None):
-        started = time.monotonic()
-        self.frames.append(Image.open(io.BytesIO(self.lab.page.screenshot(clip=self.clip))))
-        self.milliseconds.append(hold or 1000 * (time.monotonic() - started))
-
-    def follow_search(self):
-        self.lab.wait_for("Running")
-        while "Running" in self.lab.panel.locator(".evo-status").inner_text():
-            self.shoot()
-        self.lab.page.wait_for_timeout(400)
-        self.shoot(hold=1400)
-
-    def slide(self, description, *shares):
-        for share in shares:
-            self.lab.drag(description, share)
-            self.lab.page.wait_for_timeout(200)
-            self.shoot(hold=700 if description == "Generation shown" else 150)
-        self.lab.page.mouse.up()
-
-    def save(self, path):
-        first, *rest = [frame.convert("RGB").quantize(96, dither=0) for frame in self.frames]
-        first.save(path, save_all=True, append_images=rest, duration=self.milliseconds, loop=0)
+def with_few_colours(frames, colours):
+    """One palette for all frames keeps a file small, because what stands still is stored once."""
+    sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(frames)))
+    for at, frame in enumerate(frames):
+        sheet.paste(frame, (0, at * frame.height))
+    palette = sheet.quantize(colours, Image.Quantize.FASTOCTREE)
+    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
 
 
 with tempfile.TemporaryDirectory() as folder, jupyter_lab(folder) as lab:
-    lab.open("film.ipynb", "import evo_lib as evo\nevo.Workbench()")
+    lab.page.set_viewport_size({"width": 1300, "height": 1200})
+    lab.open("film.ipynb", SPIRALS)
     lab.run_first_cell()
-    lab.wait_for("95%", ".evo-card")
-    lab.page.evaluate(POINTER)
-    film = Film(lab)
-    film.shoot(hold=1200)
-    film.slide("Population size", 0.25, 0.32, 0.38)
-    film.follow_search()
-    film.slide("Mutation rate", 0.4, 0.3, 0.2)
-    film.follow_search()
-    lab.page.mouse.move(0, 0)
-    lab.page.screenshot(path=FOLDER / "workbench.png", clip=film.clip | {"height": 570})
+    lab.wait_for("95%", "card")
+    lab.slide("Generation", 4 / 9)
+    with_few_colours([shoot(lab, 830)], 256)[0].save(FOLDER / "workbench.png", optimize=True)
+
+    lab.press("Stop")
+    frames = []
+    for generation in range(10):
+        lab.press("Step")
+        lab.wait_for(f"Generation {generation},")
+        lab.wait_for("95%", "card")
+        frames.append(shoot(lab, 664))
+    first, *rest = with_few_colours(frames, 96)
+    durations = [1200] + [600] * 8 + [2500]
+    options = {"append_images": rest, "duration": durations, "loop": 0, "optimize": True}
+    first.save(FOLDER / "workbench.gif", save_all=True, **options)
+
+    lab.run_first_cell("import evo_lib as evo\nevo.Workbench()")
+    lab.wait_for("Finished. Generation 50")
+    lab.wait_for("95%", "card")
     lab.panel.evaluate(BANNER)
-    lab.page.screenshot(path=FOLDER / "workbench_still.png", clip=film.clip)
-    lab.panel.evaluate("panel => panel.lastChild.remove()")
-    lab.press("Microscope")
-    film.slide("Generation shown", 0.1, 0.12, 0.14, 0.16)
-    with lab.new_picture():
-        lab.press("Many seeds")
-    lab.wait_for("Finished")
-    lab.page.wait_for_timeout(400)
-    film.shoot(hold=2500)
-    film.save(FOLDER / "workbench.gif")
+    with_few_colours([shoot(lab, 700)], 256)[0].save(FOLDER / "workbench_still.png", optimize=True)

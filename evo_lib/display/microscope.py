@@ -16,8 +16,9 @@ MOST_ROWS, MOST_REFUSED, MOST_GENES, MOST_NAMED_GENES = 20, 3, 120, 12
 # Every style is inline, because a notebook that is not trusted loses its style sheets. Text has
 # the page's own colour, except on the gene colours, which are light in every theme.
 TABLE = "border-collapse:separate;border-spacing:2px;margin:0;font-size:12px;table-layout:auto"
-WORDS = "padding:0 5px;text-align:left;white-space:nowrap"
-GENE = "padding:0 4px;text-align:center;white-space:nowrap;border-radius:3px;color:#111"
+WORDS = "padding:0 3px;text-align:left"
+NAME = "padding:0 1px;text-align:center;font-size:10px;line-height:1.1"
+GENE = "padding:0 3px;text-align:center;white-space:nowrap;border-radius:3px;color:#111"
 MARKS = {
     "": "",
     "unused": ";background-color:#dddddd;color:#555;opacity:0.55",
@@ -108,7 +109,7 @@ def _survival_in_words(turnover: Turnover) -> list[str]:
     if len(turnover.children) > 1:
         joins = f"Children that join the population: {joining:,}."
     if len(left) > 1:
-        return [joins, f"Trials {listing(left, 6)} leave."]
+        return [joins, f"Members that leave: {len(left):,}."]
     return [joins, f"Trial {left[0]} leaves." if left else "Nobody leaves."]
 
 
@@ -118,10 +119,11 @@ class _Table:
     def __init__(self, search: History) -> None:
         self.search, names = search, search.space.names
         self.named, self.width = len(names) <= MOST_NAMED_GENES, min(len(names), MOST_GENES)
+        self.cell = GENE if self.named else f"padding:0 {max(1, 110 // self.width)}px"
         head = _words(f"genes 1 to {self.width} of {len(names):,}", self.width)
         if self.named:
             labels = [escape(style.short(name, 20)).replace("_", "_<wbr>") for name in names]
-            head = "".join(f'<td style="padding:0 2px;text-align:center">{x}</td>' for x in labels)
+            head = "".join(f'<td style="{NAME}">{x}</td>' for x in labels)
         self.rows: list[str] = []
         result = search.traits.result
         self.add(
@@ -181,9 +183,7 @@ class _Table:
         for at, gene in enumerate(space.names[:MOST_GENES]):
             colour = to_hex(style.GENE_COLOURS(genome[at] / max(space.sizes[at] - 1, 1)))
             mark = marks.get(at, "") if gene in params else "unused"
-            look = (
-                f"{GENE if self.named else 'padding:0 1px'};background-color:{colour}{MARKS[mark]}"
-            )
+            look = f"{self.cell};background-color:{colour}{MARKS[mark]}"
             text = escape(style.short(params.get(gene, "–"), 14)) if self.named else ""
             cells.append(f'<td class="{mark}" style="{look}">{text}</td>')
         self.add(

@@ -64,7 +64,7 @@ class Plane:
         answers = np.nan_to_num(answers) / len(model.networks)
         if self.data.classes:
             pixels, chance = class_colours(answers.argmax(1)), 1 / answers.shape[1]
-            pixels[:, 3] = 0.65 * (answers.max(1) - chance).clip(0) / (1 - chance)
+            pixels[:, 3] = 0.55 * (answers.max(1) - chance).clip(0) / (1 - chance)
         else:
             pixels = self._value_colours(answers)
         return pixels.reshape(SIDE, SIDE, 4)

@@ -7,6 +7,7 @@ from typing import Any
 from evo_lib.display import style
 from evo_lib.display.microscope import result_of
 from evo_lib.display.workbench.controller import Controller, State
+from evo_lib.display.workbench.table import in_terms_of_controls
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
 from evo_lib.text import counted, format_number
@@ -31,7 +32,7 @@ def status(controller: Controller, search: History) -> str:
     bred = [child for child in search.history + repeats if child.crossed]
     bred = bred[:: 1 + len(bred) // MOST_CHILDREN]
     remarks = []
-    if bred:
+    if bred and hasattr(search.strategy, "mutation_rate"):
         rate = sum(len(child.mutated) for child in bred) / len(bred) / len(search.space.names)
         remarks.append(f"Mutation really changed {100 * rate:.3g}% of the children's genes.")
     counts = {
@@ -69,7 +70,10 @@ def winner(controller: Controller, search: History) -> str:
     if controller.scored:
         test = _scores(problem.objective, controller.memory.test_scores(search.best))
     heading = f"<h4>On {len(problem.data.test):,} {rows}</h4>"
-    cautions = [f'<div class="evo-caution">{escape(text)}</div>' for text in problem.data.cautions]
+    cautions = [
+        f'<div class="evo-caution">{escape(text)}</div>'
+        for text in map(in_terms_of_controls, problem.data.cautions)
+    ]
     return f'{card}<div class="evo-test">{heading}{test}{"".join(cautions)}</div>'
 
 

@@ -68,19 +68,25 @@ def gallery(
             "chosen": trial.number == chosen,
         }
 
-    caption = plane.caption if plane else "a cell for each gene, from blue (first value) to orange"
+    caption = plane.caption if plane else "a cell for each gene"
     if len(turnover.after) > MOST_MEMBERS:
         caption += f". The best {MOST_MEMBERS} of {len(turnover.after):,}"
-    labels = plane.data.classes[:10] if plane else ()
-    colours = map(to_hex, class_colours(np.arange(len(labels))))
     return {
         "members": [tile(member, leaves=False) for member in turnover.after[:MOST_MEMBERS]],
         "leavers": [tile(leaver, leaves=True) for leaver in turnover.leavers[:MOST_LEAVERS]],
         "pictures": pictures,
         "rows": plane and memory.drawn.recall(plane, partial(_rows, plane)),
-        "key": list(zip(map(style.short, labels), colours, strict=True)),
+        "key": _key(plane),
         "caption": caption,
     }
+
+
+def _key(plane: Plane | None) -> list[tuple[str, str]]:
+    if plane and plane.data.classes:
+        labels: Any = map(style.short, plane.data.classes[:10])
+        return list(zip(labels, map(to_hex, class_colours(np.arange(10))), strict=False))
+    labels = ("low", "high") if plane else ("first value", "last value")
+    return list(zip(labels, map(to_hex, style.GENE_COLOURS([0.0, 1.0])), strict=True))
 
 
 def _genes(search: History, trial: Trial) -> np.ndarray:
@@ -89,7 +95,8 @@ def _genes(search: History, trial: Trial) -> np.ndarray:
     columns = math.ceil(len(shares) ** 0.5)
     cells = np.full((math.ceil(len(shares) / columns), columns), np.nan)
     cells.flat[: len(shares)] = np.where(search.space.present(trial.genome), shares, np.nan)
-    return style.GENE_COLOURS(cells)
+    cell = np.pad(np.ones([max(100 // columns - 2, 4)] * 2), 1, constant_values=np.nan)
+    return style.GENE_COLOURS(np.kron(cells, cell))
 
 
 def _rows(plane: Plane) -> str:
@@ -99,5 +106,5 @@ def _rows(plane: Plane) -> str:
     for left, height, colour in zip(plane.lefts, plane.heights, plane.colours, strict=True):
         if not math.isnan(left + height):
             centre = ROWS_SIDE * left, ROWS_SIDE * (1 - height)
-            pen.circle(centre, 3.5, to_hex(colour), outline="#ffffffb0")
+            pen.circle(centre, 3.8, to_hex(colour), outline="#ffffffd0")
     return as_address(image)

@@ -63,7 +63,7 @@ class Workbench(anywidget.AnyWidget):
         problem: str | None = None,
         strategy: Strategy | None = None,
         generations: int | None = None,
-        seed: int = 1,  # on 0, a lucky start leaves the first curve flat
+        seed: int = 1,
         reuse: bool = True,
         journal: files.PathLike | None = None,
     ) -> None:

@@ -187,12 +187,12 @@ class Table:
         self._changed()
 
 
-def in_terms_of_controls(error: Exception) -> str:
+def in_terms_of_controls(message: object) -> str:
     """The reader's messages name arguments, but here the user has controls."""
-    if isinstance(error, OptionError):
-        return f"{error.problem} Set {LABELS.get(error.option, error.option)}, under Your table."
-    named = {LABELS[name] for name in re.findall(r"\b(\w+)=", str(error)) if name in LABELS}
-    return f"{error} Here, set {' or '.join(named)}, under Your table." if named else str(error)
+    if isinstance(message, OptionError):
+        return f"{message.problem} Set {LABELS.get(message.option)}, under Your table."
+    named = {LABELS[name] for name in re.findall(r"\b(\w+)=", str(message)) if name in LABELS}
+    return f"{message} Here, set {' or '.join(named)}, under Your table." if named else str(message)
 
 
 def _files_nearby() -> list[str]:

@@ -68,8 +68,6 @@ function drawAxes(chart, width, height) {
 }
 
 function drawChart(parent, chart) {
-  parent.hidden = !chart;
-  if (!chart) return;
   const picture = svg("svg", { class: "evo-axes", role: "img", "aria-label": chart.title });
   const legend = html("div", "evo-legend");
   parent.replaceChildren(html("h4", "", chart.title), picture, legend);

@@ -22,8 +22,6 @@ function tile(gallery, member, send) {
 }
 
 function drawGallery(parent, gallery, send) {
-  parent.hidden = !gallery;
-  if (!gallery) return;
   const tiles = (members) => members.map((member) => tile(gallery, member, send));
   const key = gallery.key.map(([label, colour]) => {
     const dot = html("i", "");
@@ -31,8 +29,6 @@ function drawGallery(parent, gallery, send) {
     return html("span", "", dot, label);
   });
   parent.style.setProperty("--rows", gallery.rows ? `url("${gallery.rows}")` : "none");
-  parent.classList.toggle("evo-genes", !gallery.rows);
-  parent.classList.toggle("evo-few", gallery.members.length <= 12);
   redraw(
     parent,
     html("div", "evo-legend", ...key, html("span", "", gallery.caption)),
@@ -43,13 +39,11 @@ function drawGallery(parent, gallery, send) {
 }
 
 function drawSliderMap(parent, map, send) {
-  parent.hidden = !map;
-  if (!map) return;
   const cells = map.cells.map((cell) => {
     const element = button("", () => send("cell", [cell.size, cell.rate]), cell.error);
     element.title = `population size ${cell.size}, mutation rate ${cell.rate}`;
     element.style.setProperty("--merit", `${100 * cell.merit}%`);
-    element.classList.toggle("evo-strong", cell.merit > 0.6);
+    element.classList.toggle("evo-strong", cell.merit > 0.75);
     return element;
   });
   const marker = html("i", "evo-marker");

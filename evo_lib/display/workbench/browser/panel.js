@@ -32,8 +32,7 @@ const LAYOUT = `
 
 /** The kernel has escaped whatever text of the user's this HTML holds. */
 function drawHtml(parent, markup) {
-  parent.hidden = !markup;
-  parent.innerHTML = markup ?? "";
+  parent.innerHTML = markup;
 }
 
 const DRAW = {
@@ -98,13 +97,21 @@ function render({ model, el }) {
     if (frame.unfold !== drawn.unfold && parse("unfold")) {
       panel.querySelector(".evo-table").open = true;
     }
+    const changed = new Map();
     for (const part of panel.querySelectorAll("[data-part]")) {
       const name = part.dataset.part;
       // Until a new search has its first trial, the last one's picture stays, dimmed.
       if (parse("stale") && part.closest(".evo-stage")) continue;
       if (name in drawn && frame[name] === drawn[name]) continue;
-      (DRAW[name] ?? drawHtml)(part, parse(name), mail.send);
       drawn[name] = frame[name];
+      const content = parse(name);
+      part.hidden = !content;
+      if (content) changed.set(part, content);
+      else part.replaceChildren();
+    }
+    // Only now that the layout is settled can a chart measure its room.
+    for (const [part, content] of changed) {
+      (DRAW[part.dataset.part] ?? drawHtml)(part, content, mail.send);
     }
     drawn.unfold = frame.unfold;
     panel.dispatchEvent(new CustomEvent("evo-frame", { bubbles: true }));
