@@ -47,9 +47,9 @@ class Folds:
         return Folds, ()  # a worker encodes for itself
 
     def get(self, data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
-        """`split` folds; or one that learns all training rows and is asked "test" or "none"."""
+        """`split` folds; or one that learns the training rows and is asked "all" rows or "none"."""
         with self._lock:
-            if data is not self._data or _edited(data, self._copy):
+            if data is not self._data or _edited(data, self._copy, split == "all"):
                 parts: dict[str, Any] = {name: getattr(data, name).copy() for name in EDITABLE}
                 self._data, self._copy = None, replace(data, **parts)  # in case of Ctrl-C
                 self._kept = lru_cache(maxsize=8)(partial(_folds, self._copy))
@@ -63,24 +63,28 @@ def true_values(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
     return pd.Index(data.classes).get_indexer(cells) if data.classes else cells.to_numpy(float)
 
 
-def _edited(data: Dataset, copy: Dataset) -> bool:
+def _edited(data: Dataset, copy: Dataset, with_test: bool) -> bool:
     """Comparing takes a tenth of the time of a fingerprint, so every trial can afford it."""
-    same_rows = data.train.equals(copy.train) and data.test.equals(copy.test)
-    return not same_rows or data.roles != copy.roles
+    if with_test and not data.test.equals(copy.test):
+        return True
+    return data.roles != copy.roles or not data.train.equals(copy.train)
 
 
 def _folds(data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
-    def fold(number: int, learnt: np.ndarray, asked: np.ndarray, table: pd.DataFrame) -> Fold:
+    def fold(number: int, learnt: np.ndarray, asked: np.ndarray) -> Fold:
         encoder = Encoder.fit(data, learnt, scale, bins)
         (own_seed,) = np.random.SeedSequence([seed, number]).generate_state(1, np.uint64)
-        rows = _encode(encoder, data, data.train, learnt), _encode(encoder, data, table, asked)
+        rows = [_encode(encoder, data, data.train, part) for part in (learnt, asked)]
         return Fold(encoder, int(own_seed), encoder.targets(data.train)[learnt], *rows)
 
     if isinstance(split, int):
-        splits = enumerate(data.folds(split, seed), 1)
-        return [fold(number, learnt, asked, data.train) for number, (learnt, asked) in splits]
-    table = data.test if split == "test" else data.train.iloc[:0]
-    return [fold(0, np.arange(len(data.train)), np.arange(len(table)), table)]
+        return [fold(number, *rows) for number, rows in enumerate(data.folds(split, seed), 1)]
+    whole = fold(0, np.arange(len(data.train)), np.arange(0))
+    if split == "all":
+        test = _encode(whole.encoder, data, data.test, np.arange(len(data.test)))
+        both = [np.concatenate(parts) for parts in zip(whole.learnt, test, strict=True)]
+        whole = whole._replace(asked=Rows(*both))
+    return [whole]
 
 
 def _encode(encoder: Encoder, data: Dataset, table: pd.DataFrame, positions: np.ndarray) -> Rows:

@@ -102,13 +102,8 @@ class _Objective:
         """The error on the rows that are learnt and on those held out, at up to 50 epochs."""
         settings = Settings.from_params(params)
         stops = np.unique(np.linspace(1, settings.epochs, CURVE_POINTS).round()).astype(int)
-        sides = {"training": "learnt", "validation" if self.folds else "test": "asked"}
-        scores = [
-            {name: self._score(stage, side) for name, side in sides.items()}
-            for stage in self._train(settings, stops.tolist())
-        ]
-        curves = pd.DataFrame(scores, pd.Index(stops, name="epoch"))
-        return curves.map(partial(metrics.as_error, self.metric))
+        errors = [self._errors(stage) for stage in self._train(settings, stops.tolist())]
+        return pd.DataFrame(errors, pd.Index(stops, name="epoch"))
 
     def go_on(self, params: Params, trial: Any) -> Metrics:
         """Train the networks in `trial.parent_folder`, if there is one, for `epochs` more.
@@ -142,7 +137,7 @@ class _Objective:
     def _train(
         self, settings: Settings, stops: Sequence[int], starts: Sequence[Snapshot] = ()
     ) -> Iterator[Stage]:
-        split = self.folds or "test"
+        split = self.folds or "all"
         folds = self._folds.get(self.data, self.scale, self.seed, split, settings.bins)
         if self.repeat is not None:  # far from the seeds that `fit` takes
             shift = (self.repeat + 1) * 2**32
@@ -162,15 +157,9 @@ class _Objective:
         models = [Model((each.network,)) for each in stage]
         return FoldModels(models, rows, truth, predictions, found)
 
-    @np.errstate(all="ignore")
-    def _score(self, stage: Stage, side: str) -> float:
-        """The metric on the "learnt" or the "asked" rows of all folds."""
-        parts = [(each.network, getattr(each.fold, side)) for each in stage]
-        truth = np.concatenate([rows.truth for _, rows in parts])
-        predictions = np.concatenate([network.predict(rows.inputs) for network, rows in parts])
-        if not np.isfinite(predictions).all():
-            return math.nan
-        return metrics.measure([self.metric], truth, predictions)[self.metric]
+    def _errors(self, stage: Stage) -> Metrics:
+        """The two columns of `learning_curves`."""
+        raise NotImplementedError
 
     def _measure(self, stage: Stage, truth: np.ndarray, predictions: np.ndarray) -> Metrics:
         raise NotImplementedError
@@ -225,6 +214,17 @@ class NetworkObjective(_Objective):
         found = metrics.measure(self._names, truth, predictions)
         return {"error": metrics.as_error(self.metric, found[self.metric]), **found}
 
+    @np.errstate(all="ignore")
+    def _errors(self, stage: Stage) -> Metrics:
+        truth = np.concatenate([each.fold.learnt.truth for each in stage])
+        fitted = np.concatenate([each.network.predict(each.fold.learnt.inputs) for each in stage])
+        validation = self._judge(stage).metrics["error"]
+        training = self._measure(stage, truth, fitted)["error"]
+        return {
+            "training": math.nan if math.isnan(validation) else training,
+            "validation": validation,
+        }
+
 
 class ClassicObjective(_Objective):
     """The classic demo's error: 1 - (train accuracy + 3 x test accuracy) / 4.
@@ -252,6 +252,11 @@ class ClassicObjective(_Objective):
         return {**super().fingerprint, "test rows": self.data.test_fingerprint}
 
     def _measure(self, stage: Stage, truth: np.ndarray, predictions: np.ndarray) -> Metrics:
-        train = self._score(stage, "learnt")
-        test = float(np.mean(metrics.decide(predictions) == truth))
+        right = metrics.decide(predictions) == truth
+        learnt = len(stage[0].fold.targets)  # the training rows come first, and then the test rows
+        train, test = float(right[:learnt].mean()), float(right[learnt:].mean())
         return {"error": 1 - (train + 3 * test) / 4, "train_accuracy": train, "test_accuracy": test}
+
+    def _errors(self, stage: Stage) -> Metrics:
+        found = self._judge(stage).metrics
+        return {"training": 1 - found["train_accuracy"], "test": 1 - found["test_accuracy"]}

@@ -242,14 +242,18 @@ def transpose_weights(memory: Any, plan: Any, layers: Any, columns: int) -> None
 
 
 @inline
-def backward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int, step: Any) -> None:
+def backward_pass(
+    memory: Any, registers: Any, plan: Any, layers: Any, rows: int, columns: int, step: Any
+) -> None:
     """From the gradient at the logits back to the first layer, changing the weights on the way."""
-    size, slope = block_size(memory), (plan.tanh != 0, plan.deltas)
-    weights, units, stride = layers[plan.depth, 0], layers[plan.depth, 1], size + columns
+    slope, stride = (plan.tanh != 0, plan.deltas), block_size(memory) + columns
+    weights, units = layers[plan.depth, 0], layers[plan.depth, 1]
     left, shape = (plan.logits, 1, plan.output_stride), (rows, plan.outputs, columns, stride)
     backward(memory, left, weights, units, shape, slope)
-    left, shape = (plan.logits, plan.output_stride, 1), (plan.outputs, rows, stride, stride)
-    descend(memory, left, units - size, weights - size, shape, step)
+    left, shape = (plan.logits, plan.output_stride, 1), (plan.outputs, rows, columns, stride)
+    descend(memory, left, units, weights, shape, step)
+    shape = plan.outputs, rows, LANES, stride  # the register that ends in the bias
+    descend(registers, left, units - LANES, weights - LANES, shape, step)
     for layer in range(plan.depth - 1, -1, -1):
         deltas, weights, units = units + plan.deltas, layers[layer, 0], layers[layer, 1]
         fan_in, down = (plan.width, stride) if layer else (plan.inputs, plan.input_stride)
@@ -309,7 +313,7 @@ def run(
                 if count == 0:  # here, it fills the processor's wait for the loss
                     transpose_weights(memory, plan, layers, columns)
                 ends = count == 0, part + rows == end
-                backward_pass(memory, plan, layers, rows, columns, step + ends)
+                backward_pass(memory, registers, plan, layers, rows, columns, step + ends)
                 continue
             for output in range(plan.outputs):
                 for row in range(rows):
