@@ -119,8 +119,8 @@ def _fit_to_training_rows(data: Dataset, options: Options) -> Dataset:
             roles[name], reasons[name] = "ignored", "constant"
     for name, role in roles.items():
         if role == "category":
-            found = guess_field(data.train[name], "label", replace(options, match_case=True))[0]
-            fields[name] = replace(found, decimal=fields[name].decimal)
+            as_learnt = replace(options, match_case=True)  # spellings have been merged already
+            fields[name] = guess_field(data.train[name], "label", as_learnt)[0]
         elif role == "ignored" and name not in (data.group, data.time):
             fields[name] = Field(name, "text")
     return replace(data, schema=replace(data.schema, fields=fields), roles=roles, reasons=reasons)

@@ -2,17 +2,21 @@
 
 import re
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evo_lib.dataset.reading.fields import QUANTITIES
 from evo_lib.dataset.reading.options import OptionError
+from evo_lib.dataset.reading.spelling import clean
 from evo_lib.dataset.roles import ID_NAME, PERSON, words_of
 from evo_lib.dataset.table import Dataset, with_values
 
 INDEX = "the index"  # the column that keeps a DataFrame's index of dates
 PERSON_NAME = re.compile(rf"({PERSON})( ?(id|number|no|nr|code|name))?")
+SHORT_ID_NAME = re.compile(r"id$|\b(no|nr|num|number|subj)$")  # but also "acid" and the gas NO
 
 
 def settle_related(data: Dataset, group: Any, time: Any) -> Dataset:
@@ -59,24 +63,35 @@ def settle_related(data: Dataset, group: Any, time: Any) -> Dataset:
 def _recurring_id(data: Dataset) -> str | None:
     """Of several ids that recur, that of a person, or else the one with the most values."""
     ranks = {}
-    for name in data.roles:
-        column, words = data.train[name], words_of(name)
-        is_person = bool(PERSON_NAME.fullmatch(words))
-        is_id = bool(ID_NAME.search(words)) or data.reasons.get(name) == "probably an id"
-        if not (is_person or is_id or column.dtype.kind in "OU"):
-            continue
-        texts = [str(cell).removesuffix(".0") for cell in column.iloc[:500].dropna().unique()]
-        # P001 and P002 have the stem P#, and whole numbers the stem #.
-        stems = {re.sub(r"\d+$", "#", text) for text in texts}
-        is_numbered = len(stems) == 1 and re.fullmatch(r"[^.]*#", min(stems))
-        if is_id or is_person or (is_numbered and stems != {"#"}):
-            counts = column.value_counts()
-            fewest = 5 if is_person and is_numbered else 10 if is_id else 30
-            is_amount = column.dtype.kind == "f" and not is_numbered
-            recurs = fewest <= len(counts) <= 0.98 * counts.sum() and counts.max() < len(column) / 2
-            if recurs and not is_amount:
-                ranks[name] = is_person, len(counts)
+    for name, role in data.roles.items():
+        column = data.train[name]
+        if fewest := _fewest_ids(column, is_ignored=role == "ignored"):
+            counts = np.bincount(pd.factorize(column.dropna())[0], minlength=1)
+            if fewest <= len(counts) <= 0.98 * counts.sum() and counts.max() < len(column) / 2:
+                ranks[name] = bool(PERSON_NAME.fullmatch(words_of(name))), len(counts)
     return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _fewest_ids(column: pd.Series, is_ignored: bool) -> int | None:
+    """How many values show this column to be an id and no category. None if it is no id."""
+    name = words_of(column.name)
+    is_person = PERSON_NAME.fullmatch(name)
+    if column.dtype.kind not in "OU" and not (
+        is_person or SHORT_ID_NAME.search(name) or ID_NAME.search(name)
+    ):
+        return None
+    texts = [clean(cell) for cell in column.iloc[:500].dropna().tolist()]
+    stems = {re.sub(r"\d+$", "#", text) for text in set(texts)}  # P001 and P002 have the stem P#
+    is_numbered = len(stems) == 1 and re.fullmatch(r"[^.]*#", min(stems))
+    if column.dtype.kind not in "OU" and not is_numbered:
+        return None
+    if is_person:
+        return 5 if is_numbered else 30
+    comes_in_runs = len(set(texts)) == len(list(groupby(texts)))
+    if ID_NAME.search(name) or (SHORT_ID_NAME.search(name) and comes_in_runs):
+        return 10
+    is_code = is_ignored and (name == "name" or all(re.fullmatch(r"\S*\d\S*", t) for t in texts))
+    return 30 if is_code or (is_numbered and stems != {"#"}) else None
 
 
 def _sorted_date(rows: pd.DataFrame) -> str | None:

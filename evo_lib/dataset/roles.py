@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from evo_lib.dataset.reading.fields import is_whole
 from evo_lib.dataset.table import Dataset
 
 ROLES = ("number", "category", "date", "ignored")
@@ -26,7 +27,7 @@ def words_of(name: object) -> str:
 
 
 def is_constant(column: pd.Series) -> bool:
-    return column.iloc[:50].nunique(dropna=False) == 1 == column.nunique(dropna=False)
+    return len(column.array[:20].unique()) == 1 == column.nunique(dropna=False)
 
 
 def give_roles(data: Dataset, asked: dict[str, str]) -> Dataset:
@@ -41,10 +42,10 @@ def give_roles(data: Dataset, asked: dict[str, str]) -> Dataset:
 
 def _guess_role(column: pd.Series, kind: str, is_first: bool) -> tuple[str, str]:
     """A column's role, and the reason if it is not plain."""
-    known, name = column.dropna(), words_of(column.name)
+    known, name = column.dropna() if column.hasnans else column, words_of(column.name)
     if known.empty:
         return "ignored", "empty"
-    if kind in ("date", "duration") or (kind == "number" and (known.iloc[:1000] % 1).any()):
+    if kind in ("date", "duration") or (kind == "number" and not is_whole(known.to_numpy())):
         return "date" if kind == "date" else "number", ""
     if kind == "number" and not ID_NAME.search(name):
         is_id = not TIME_NAME.search(name) and _numbers_rows(known.to_numpy(), name, is_first)
@@ -63,7 +64,7 @@ def _guess_role(column: pd.Series, kind: str, is_first: bool) -> tuple[str, str]
 def _numbers_rows(values: np.ndarray, name: str, is_first: bool) -> bool:
     """Whether whole numbers count the rows, or avoid repeats as no measurement would."""
     steps, levels = np.diff(values.astype(float)), len(pd.unique(values))
-    if levels <= max(5, len(values) / 5):
+    if levels <= max(5, 0.9 * len(values)):
         return False
     is_serial = is_first and bool(COUNTER_NAME.search(name)) and np.all(steps > 0)
     by_chance = len(values) / 2 * min(1, len(values) / (np.ptp(values.astype(float)) + 1))

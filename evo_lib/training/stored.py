@@ -65,12 +65,16 @@ def _encoder(stored: dict[str, Any], schema: Schema) -> Encoder:
     checks.number("the spread", encoder.spread, math.ulp(0))
     checks.instance("the group", encoder.group, str | None, "a name")
     checks.instance("the time", encoder.time, str | None, "a name")
+    for column in columns:
+        for name in ("median", "knee", "centre", "spread", "low", "high"):
+            checks.number(name, getattr(column, name, 0))
     blanks = pd.DataFrame(np.nan, [0], [encoder.target, *encoder.features])
     with np.errstate(all="raise", under="ignore"):
         inputs, count = encoder.inputs(blanks), len(set(encoder.classes))
         encoder.targets(blanks)
     answers = tuple(encoder.decode(range(count)))
-    if count == 1 or answers != encoder.classes or not np.isfinite(inputs.max()):
+    is_whole = answers == encoder.classes and {*answers} == {*schema.fields[encoder.target].labels}
+    if count == 1 or not is_whole or not np.isfinite(inputs.max()):
         raise ValueError("its encoding is damaged")
     return encoder
 

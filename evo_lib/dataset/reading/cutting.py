@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 from pyarrow import csv
 
+from evo_lib.dataset.reading.fields import kind_of
 from evo_lib.dataset.reading.sources import MOST_COLUMNS
-from evo_lib.dataset.reading.spelling import number
 
 # On equal evidence the first wins. One space is any run of spaces, and two are two or more.
 SEPARATORS = ("\t", "|", ";", ",", " ", "  ")
@@ -38,7 +38,7 @@ def cut(
     is_single = '"' not in head and "'" in head and "'" not in SINGLE_QUOTED.sub("", head)
     quote, bare = ("'", SINGLE_QUOTED.sub("x", head)) if is_single else ('"', QUOTED.sub("x", head))
     lines = [line for line in bare.split("\n") if line.strip()]
-    lines = [line for line in lines if not line.startswith("#")][:300] or lines[:300]
+    lines = [line for line in lines if not line.startswith("#")][:150] or lines[:150]
     if not lines:
         raise ValueError("The file is empty.")
     separator = separator or max([*SEPARATORS, earlier or ","], key=lambda one: _merit(lines, one))
@@ -58,7 +58,9 @@ def cut(
 
 
 def _split(line: str, separator: str) -> list[str]:
-    return re.split(GAPS.get(separator, re.escape(separator)), line.strip(" "))
+    if separator in GAPS:
+        return re.split(GAPS[separator], line.strip(" "))
+    return line.split(separator)
 
 
 def _merit(lines: list[str], separator: str) -> tuple[bool, float]:
@@ -70,8 +72,9 @@ def _merit(lines: list[str], separator: str) -> tuple[bool, float]:
         return False, separator == ","
     width = widths.most_common(1)[0][0]
     even = [row for row in rows if len(row) == width]
-    words = [cell[:200].strip() for row in even[-10:] for cell in row[:50]]
-    uncut = sum(len(UNCUT.findall(cell)) for cell in words if np.isnan(number(cell)))
+    cells = [cell[:200].strip() for row in even[-10:] for cell in row[:50]]
+    words = filter(UNCUT.search, cells)
+    uncut = sum(len(UNCUT.findall(cell)) for cell in words if kind_of(cell) == "label")
     evenness = widths[width] / len(lower) + 0.01 * len(even) / len(rows)  # the header breaks a tie
     bonus = 0.3 if separator == "\t" else 0  # a tab is never part of a sentence or a number
     return True, evenness + bonus - 0.2 * min(uncut / len(even[-10:]), 10)

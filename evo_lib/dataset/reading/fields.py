@@ -19,6 +19,8 @@ DTYPE_KINDS = {"i": "number", "u": "number", "f": "number", "M": "date", "m": "d
 MOST_LABELS = 10_000  # a column with more is text, whose spellings are not compared
 # Leading zeros and digits beyond a float's precision mark a code, such as a postcode.
 CODE = re.compile(r"0\d{3,}|\d{16,}")
+GOLDEN_STEPS = np.arange(120) * 0.618034 % 1
+DIGIT = re.compile(r"\d")
 NINES = re.compile(r"-?99+(\.9+)?")
 
 
@@ -42,12 +44,13 @@ class Field:
                 column = spelling.as_text(column).to_pandas().set_axis(column.index)
             return column.mask(column.isin([*self.missing, *map(str.upper, self.missing)]))
         if self.kind == "label":
-            found = labels.positions(column, self.labels, self.missing, self.decimal or ".")
+            found = labels.positions(column, self.labels, self.missing)
             values = pd.Series(self.labels or [np.nan]).reindex(found).set_axis(column.index)
             if (is_unseen := found == labels.UNSEEN).any():
                 values = values.astype(object).mask(is_unseen, each(column, clean, object))
             return values
-        values = self._parse(column, self.decimal or ".").set_axis(column.index)
+        values = self._parse(column, self.decimal or ".")
+        values.index = column.index
         if self.missing:
             return values.mask(values.isin(self._parse(pd.Series(self.missing), ".")))
         return values
@@ -68,7 +71,8 @@ class Field:
             return column.iloc[:0]
         lost = column[values.isna().to_numpy() & column.notna().to_numpy()]
         missing = spelling.MISSING.union(self.missing)
-        return lost[each(lost, lambda cell: key(cell) not in missing)]
+        lost = lost[each(lost, lambda cell: key(cell) not in missing)]
+        return lost[self._parse(lost, self.decimal or ".").isna().to_numpy()] if len(lost) else lost
 
 
 def is_whole(values: np.ndarray) -> bool:
@@ -77,9 +81,11 @@ def is_whole(values: np.ndarray) -> bool:
 
 def kind_of(cell: Any) -> str:
     """One of QUANTITIES, "blank" or "label"."""
-    if not isinstance(cell, bool) and not math.isnan(spelling.number(cell)):
+    if isinstance(cell, bool) or (isinstance(cell, str) and not DIGIT.search(cell)):
+        return "blank" if key(cell) in spelling.MISSING else "label"
+    if not math.isnan(spelling.number(cell)):
         return "number"
-    if key(cell) in spelling.MISSING:
+    if key(cell) in spelling.MISSING:  # such as #DIV/0!
         return "blank"
     if moments.is_date(cell):
         return "date"
@@ -90,15 +96,17 @@ def guess_kind(column: pd.Series, missing: tuple[str, ...]) -> str:
     """A quantity if all cells are such, or four in five with over ten values. Otherwise labels."""
     if column.dtype.kind in DTYPE_KINDS or column.dtype == "category":
         return DTYPE_KINDS.get(column.dtype.kind, "label")
-    known = np.flatnonzero(column.notna())
-    drawn = np.random.default_rng(0).choice(known, min(len(known), 200), replace=False)
-    codes, cells = distinct(column.iloc[drawn])
+    known = np.flatnonzero(pd.notna(column.array))
+    # Steps of the golden ratio spread evenly, and fall in with no pattern in the rows.
+    drawn = known if len(known) <= 120 else known[(GOLDEN_STEPS * len(known)).astype(int)]
+    cells = column.array.take(drawn).to_numpy(object).tolist()
     kinds = ["blank" if missing and key(cell) in missing else kind_of(cell) for cell in cells]
-    counts = Counter(kinds[code] for code in codes if kinds[code] != "blank")
+    counts = Counter(kind for kind in kinds if kind != "blank")
     kind = max(counts, key=counts.__getitem__, default="label")
-    if kind == "number" and any(isinstance(cell, str) and CODE.fullmatch(cell) for cell in cells):
+    values = {str(cell) for cell, found in zip(cells, kinds, strict=True) if found == kind}
+    if kind == "number" and any(map(CODE.fullmatch, values)):
         return "label"
-    is_mostly = kinds.count(kind) > 10 and counts[kind] >= 0.8 * counts.total()
+    is_mostly = len(values) > 10 and counts[kind] >= 0.8 * counts.total()
     return kind if is_mostly or len(counts) == 1 else "label"
 
 
@@ -131,7 +139,8 @@ def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[
 
 def missing_codes(values: pd.Series) -> list[str]:
     """The lowest and highest value, if they are codes such as -999: repeated, and far out."""
-    known, codes = values.dropna().to_numpy(float), []
+    known, codes = values.to_numpy(float), []
+    known = known[~np.isnan(known)]
     for end in {float(known.min()), float(known.max())} if len(known) else ():
         is_nines = bool(NINES.fullmatch(clean(end)))
         if (is_nines or (end <= -9 and end % 1 == 0)) and np.count_nonzero(known == end) > 1:

@@ -46,26 +46,31 @@ def _storable(cell: Any) -> Any:
 
 
 def positions(
-    column: pd.Series, labels: Sequence[Any], missing: Collection[str] = (), decimal: str = "."
+    column: pd.Series, labels: Sequence[Any], missing: Collection[str] = ()
 ) -> np.ndarray:
     """Each cell's position among the labels, or else BLANK or UNSEEN.
 
-    A label is found by its spelling, or else by its meaning: 7.0 is "07", and True is 1.
+    A label is found by its spelling, or else by what it can mean: 2.5 is "2,50", and True is 1.
     """
     codes, cells = distinct(column)
-    found = np.full(len(cells), UNSEEN)
-    found[-1] = BLANK
-
-    def meaning(cell: Any) -> Any:
-        value = {"true": 1, "false": 0}.get(key(cell), spelling.number(cell, decimal))
-        day = moments.day(clean(cell).removesuffix(" 00:00:00"), dayfirst=True)
-        return day or (key(cell) if np.isnan(value) else value)
-
-    for form in (clean, key, meaning):
-        if (found == UNSEEN).any():
-            places = {form(label): place for place, label in enumerate(labels)}
-            for code in np.flatnonzero(found == UNSEEN):
-                found[code] = places.get(form(cells[code]), UNSEEN)
-                if found[code] == UNSEEN and key(cells[code]) in missing:
-                    found[code] = BLANK
+    exact = {clean(label): place for place, label in enumerate(labels)} | {"": BLANK}
+    found = np.array([exact.get(clean(cell), UNSEEN) for cell in cells])
+    if len(unseen := np.flatnonzero(found == UNSEEN)):
+        places = dict.fromkeys(missing, BLANK)
+        for forms in reversed(_forms(labels)):
+            places |= {form: place for place, form in enumerate(forms) if not pd.isna(form)}
+        for code, *forms in zip(unseen, *_forms([cells[code] for code in unseen]), strict=True):
+            found[code] = next((places[form] for form in forms if form in places), UNSEEN)
     return found[codes]
+
+
+def _forms(cells: Sequence[Any]) -> list[Any]:
+    """The cells in each form in which they may be compared, the surest first."""
+    keys = [{"true": "1", "false": "0"}.get(key(cell), key(cell)) for cell in cells]
+    texts = pd.Series([clean(cell) for cell in cells], dtype=object)
+    numbers = [spelling.numbers(texts, mark) for mark in ".,"]
+    dates = [moments.dates(texts, dayfirst) for dayfirst in (True, False)]
+    dates.sort(
+        key=pd.Series.count, reverse=True
+    )  # the order that fits more of them is the likelier
+    return [keys, *numbers, *dates, moments.durations(texts)]

@@ -32,9 +32,7 @@ class Row(NamedTuple):
 
     @property
     def is_record(self) -> bool:
-        if self.fitting or self.odd:
-            return self.fitting > self.odd
-        return self.is_full and not self.is_comment
+        return self.is_full and not self.is_comment and (self.fitting > self.odd or not self.odd)
 
 
 class Layout:
@@ -71,8 +69,9 @@ class Layout:
                     elif (found := kind_of(cell)) != "blank":
                         fitting, odd = fitting + (found == kind), odd + (found != kind)
                 filled = [cell for cell in cells if cell != ""]
-                has_row_names = cells[0] == "" or self.widths[line] == self.width - 1
-                is_full = len(filled) + has_row_names >= 0.7 * self.usual
+                # The corner above a column of row names is blank, or left out.
+                lacks_corner = cells[0] == "" or (not fitting and 1 < len(filled) == self.width - 1)
+                is_full = len(filled) + lacks_corner >= 0.7 * self.usual
                 yield Row(line, list(cells[: self.widths[line]]), filled, fitting, odd, is_full)
 
     def top(self) -> list[Row]:
@@ -96,11 +95,12 @@ class Layout:
         if guess is None:
             others = [row for row in top if row.line > first.line][:3]
             is_scale = _as_scale(first) > max(map(_as_scale, others), default=2)
-            is_words = set(self.kinds) == {"label"} and first.fitting < len(first.filled) / 2
-            nearest = [
-                r for r in top if r.line == first.line - 1 and r.odd > 1 and not r.is_comment
-            ]
-            guess = first if is_stated or is_scale or is_words else next(iter(nearest), None)
+            are_words = {kind_of(cell) for cell in first.filled} == {"label"}
+            if is_stated or is_scale or (are_words and first.fitting < len(first.filled) / 2):
+                guess = first
+            else:  # several words right above the records name some of their columns
+                nearest = (row for row in top if row.line == first.line - 1 and not row.is_comment)
+                guess = next((row for row in nearest if row.odd > 1 and not row.fitting), None)
         wanted = [name_key(name) for name in expected]
         words = {name for name in wanted if not name.isdigit()}
         for row in filter(None, [guess, *top]):
@@ -110,6 +110,10 @@ class Layout:
             if is_named and (shared > 1 or (row.is_full and row.line <= first.line)):
                 return row
         return guess
+
+    def may_start(self, row: Row) -> bool:
+        """Whether a table without a header can start with this row, which may have many blanks."""
+        return row.is_full or (len(row.cells) == self.width and row.fitting > row.odd)
 
     def names(self, header: Row) -> list[Any]:
         """One name for each column."""
@@ -130,12 +134,14 @@ class Layout:
         """The rows from the line `start`, less units at the top and totals or notes at the end."""
         body = self.grid.loc[start:]
         for row in self.rows(body.iloc[:3]):
-            if row.fitting or not row.odd or len(body) == 1:
+            if row.odd <= row.fitting or len(body) == 1:
                 break
             body = body.iloc[1:]
         for row in self.rows(body.iloc[:0:-1].iloc[:MARGIN]):
             is_note = len(row.filled) == 1 and (self.usual > 2 or len(row.cells) < self.width)
-            if (row.fitting or not (row.odd or is_note)) and not self._is_total(row, body):
+            if not (
+                row.odd > row.fitting or (is_note and not row.fitting) or self._is_total(row, body)
+            ):
                 break
             body = body.iloc[:-1]
         return body
@@ -164,7 +170,7 @@ class Layout:
         for row in self.rows(body[is_doubtful]):
             # Some programs leave off empty cells at the end. A cell lost earlier moves the rest.
             is_shifted = len(row.cells) < self.width and (row.odd or separator in (" ", "  "))
-            is_heading = len(row.filled) == row.odd == 1 < self.usual
+            is_heading = row.odd and not row.fitting and len(row.filled) <= self.usual / 2
             is_after_gap = row.line > body.index[0] and row.line - 1 not in self.grid.index
             if is_heading or row.is_comment or row.cells == names:
                 yield row.line
@@ -205,7 +211,7 @@ def find_table(
         names, start = layout.names(header), header.line + 1
         body = layout.records(start)
     else:
-        names, start = [], next((r.line for r in top if r.is_record or r.is_full), top[0].line)
+        names, start = [], next((row.line for row in top if layout.may_start(row)), top[0].line)
         body = layout.grid.loc[start : layout.records(start).index[-1]]
     body = body.drop(list(layout.remarks(body, names, options.separator)))
     if body.empty:

@@ -82,7 +82,7 @@ def day(text: str, dayfirst: bool | None = None, years_ahead: int = 0) -> date |
 def is_date(cell: Any) -> bool:
     if not isinstance(cell, str):
         return isinstance(cell, date)
-    found = len(cell) < 60 and re.match(PARTS, cell)
+    found = len(cell) < 60 and re.search(r"\d\d", cell) and re.match(PARTS, cell)
     return bool(found and (day(found["day"], True) or day(found["day"], False)))
 
 
@@ -145,7 +145,7 @@ def dates(
 def years_ahead(column: pd.Series) -> int:
     """Years of two digits are in the past, unless all fit between 2000 and 20 years from now."""
     parts = (re.match(PARTS, str(cell)[:60]) for cell in column.iloc[:: 1 + len(column) // 200])
-    texts = {found["day"] for found in parts if found}
+    texts = {found["day"] for found in parts if found and not re.search(r"\d{4}", found["day"])}
     days = filter(None, (day(text, True, 99) or day(text, False, 99) for text in texts))
     return 20 if all(one.year <= date.today().year + 20 for one in days) else 0
 

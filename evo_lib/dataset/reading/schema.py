@@ -10,7 +10,7 @@ from evo_lib.dataset.reading import moments, spelling
 from evo_lib.dataset.reading.cells import Cells, find_column, read_cells, without_empty
 from evo_lib.dataset.reading.fields import Field, guess_field, missing_codes
 from evo_lib.dataset.reading.options import OptionError, Options
-from evo_lib.dataset.reading.spelling import clean, key, name_key
+from evo_lib.dataset.reading.spelling import EITHER_MARK, clean, key, name_key
 from evo_lib.text import counted, listing
 
 Notes = dict[str, list[str]]  # for each column
@@ -63,10 +63,11 @@ class Schema:
         expected = [] if self.options.header is False else names
         cells = read_cells(source, Options(), expected, self.options, argument)
         frame = cells.frame
-        is_reordered = (
-            cells.options.header is None and self.options.header and {*needed} <= {*frame}
+        # A DataFrame's numbers are names, unless the training table had its own in plain order.
+        is_named = (
+            isinstance(source, pd.DataFrame) and self.options.header and {*needed} <= {*frame}
         )
-        if not cells.options.header and not is_reordered:
+        if not cells.options.header and not is_named:
             frame = _by_position(frame, names, needed, target)
         elif lacking := [name for name in names if name not in frame]:
             spare = {name_key(name): name for name in frame if name not in self.fields}
@@ -108,9 +109,9 @@ def _settled(fields: dict[str, Field], frame: pd.DataFrame, options: Options) ->
     new rows only if those columns are written in another way than they were in training.
     """
     fields = dict(fields)
-    for kind, option, find_clue, refuse_doubt in (
-        ("number", "decimal", spelling.decimal_clue, _refuse_doubtful_numbers),
-        ("date", "dayfirst", moments.dayfirst_clue, _refuse_doubtful_dates),
+    for kind, option, find_clue, without_clue in (
+        ("number", "decimal", spelling.decimal_clue, _usual_decimal),
+        ("date", "dayfirst", moments.dayfirst_clue, _refuse_two_way_days),
     ):
         names = [n for n in fields if fields[n].kind == kind and frame[n].dtype.kind in "OSU"]
         texts = {name: spelling.written(frame[name]) for name in names}
@@ -121,25 +122,27 @@ def _settled(fields: dict[str, Field], frame: pd.DataFrame, options: Options) ->
             choices = clues[name], getattr(options, option), agreed, getattr(fields[name], option)
             choice: Any = next((choice for choice in choices if choice is not None), None)
             if choice is None:
-                refuse_doubt(name, texts[name], options)
+                choice = without_clue(name, texts[name], options)
             fields[name] = replace(fields[name], **{option: choice})
     return fields
 
 
-def _refuse_doubtful_numbers(name: str, text: Any, options: Options) -> None:
-    """With no clue a point is a decimal point, except between semicolons."""
-    if options.separator == ",":
-        return
-    for cell in spelling.matching(text, spelling.EITHER_MARK)[:1].to_pylist():
-        if "," in cell or options.separator == ";":
-            mark = "," if "," in cell else "."
-            problem = (
-                f"In column {name!r}, the {mark!r} of {cell!r} may mark decimals or thousands."
-            )
-            raise OptionError(problem, "decimal", "Pass decimal='.' or decimal=','.")
+def _usual_decimal(name: str, text: Any, options: Options) -> str | None:
+    """With no clue, a point is a decimal point. Between semicolons it may not be."""
+    if options.separator == "," or not len(doubtful := spelling.matching(text, EITHER_MARK)):
+        return None
+    cell = doubtful[0].as_py()
+    mark, other = (",", ".") if "," in cell else (".", ",")
+    if mark == "." and options.separator != ";":
+        return None
+    # Beside many such as 950, the cell 1,200 is a larger whole number and not a small fraction.
+    if len(spelling.matching(text, r"^\D*\d{3}\D*$").unique()) >= 10:
+        return other
+    problem = f"In column {name!r}, the {mark!r} of {cell!r} may mark decimals or thousands."
+    raise OptionError(problem, "decimal", "Pass decimal='.' or decimal=','.")
 
 
-def _refuse_doubtful_dates(name: str, text: Any, _: Options) -> None:
+def _refuse_two_way_days(name: str, text: Any, _: Options) -> None:
     for first, second, cell in moments.two_way_days(text):
         if first != second and max(first, second) <= 12:
             problem = f"In column {name!r}, {cell!r} may start with the day or the month."

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -92,14 +92,15 @@ def _spelt(text: str, decimal: str) -> float:
 
 def number(cell: Any, decimal: str = ".") -> float:
     """A cell's number, or NaN. The decimal mark matters only where both would make sense."""
-    if isinstance(cell, Real | Decimal):
-        with suppress(OverflowError):
+    try:
+        if not isinstance(cell, str):
+            return float(cell) if isinstance(cell, float | Real | Decimal) else math.nan
+        if decimal == "." and "_" not in cell:
             return float(cell)
-    if not isinstance(cell, str):
-        return math.nan
-    if decimal == "." and "_" not in cell:
-        with suppress(ValueError):
-            return float(cell)
+    except OverflowError:
+        return math.inf
+    except ValueError:
+        pass
     value = _spelt(cell, decimal)
     return _spelt(cell, "," if decimal == "." else ".") if math.isnan(value) else value
 
@@ -134,10 +135,16 @@ def written(column: pd.Series) -> pa.Array:
 
 def decimal_clue(text: pa.Array) -> str | None:
     """The decimal mark of the first number that makes sense with only one."""
-    for part in (text[:100], text):  # the first cells usually tell
-        marked = matching(part, r"\d[.,]|[.,]\d")
-        telling = marked.filter(arrow.invert(arrow.match_substring_regex(marked, EITHER_MARK)))
-        for cell in telling[:100].to_pylist():
-            if marks := [mark for mark in ".," if not math.isnan(_spelt(cell, mark))]:
-                return marks[0]
+    for cell in _telling(text):
+        marks = [mark for mark in ".," if not math.isnan(_spelt(cell, mark))]
+        if len(marks) == 1 or (marks and re.search("[$£]", cell)):
+            return marks[0]
     return None
+
+
+def _telling(text: pa.Array) -> Iterator[str]:
+    """Cells with a mark. The first usually tell, which spares searching the whole column."""
+    yield from (cell for cell in text[:10].to_pylist() if cell and re.search("[.,]", cell))
+    marked = matching(text, r"\d[.,]|[.,]\d")
+    is_doubtful = arrow.match_substring_regex(marked, EITHER_MARK)
+    yield from marked.filter(arrow.invert(is_doubtful))[:100].to_pylist()
