@@ -21,7 +21,7 @@ STRATEGIES = {
     "DifferentialEvolution": evo.DifferentialEvolution(),
     "random": evo.RandomSearch(),
 }
-SEEDS = dict.fromkeys(STRATEGIES, 15) | {"TPE": 10, "GP": 4}  # GP takes 14 s a run
+SEEDS = dict.fromkeys(STRATEGIES, 10) | {"Guided": 20, "TPE": 10, "GP": 3}  # GP takes 14 s a run
 
 
 def errors_of(task: Task, method: str, seed: int) -> list[float]:
@@ -56,12 +56,16 @@ def column(tasks: list[Task]) -> dict[str, str]:
     runs |= optuna_runs | {name: log_regrets(tasks, name) for name in list(STRATEGIES)[1:]}
 
     shown = [("Guided", 25), ("Guided", 50), ("GP", 50), *((method, BUDGET) for method in runs)]
-    cells = {f"{name} at {at}": f"{np.exp(runs[name][..., at - 1].mean()):.2g}" for name, at in shown}
+    cells = {
+        f"{name} at {at}": f"{np.exp(runs[name][..., at - 1].mean()):.2g}" for name, at in shown
+    }
     rng = np.random.default_rng(0)
     for peer in optuna_runs:
         again = ({name: redrawn(runs[name], rng) for name in ("Guided", peer)} for _ in range(500))
         low, high = np.quantile([trials_to_match(other, peer) for other in again], [0.05, 0.95])
-        cells[f"trials to match {peer}"] = f"{trials_to_match(runs, peer)} ({low:.0f} to {high:.0f})"
+        cells[f"trials to match {peer}"] = (
+            f"{trials_to_match(runs, peer)} ({low:.0f} to {high:.0f})"
+        )
     return cells | {"Guided's CPU ms a trial": f"{milliseconds:.1f}"}
 
 

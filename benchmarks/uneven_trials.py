@@ -21,7 +21,7 @@ from benchmarks.yahpo_tasks import NETWORKS, Task, cached
 WORKERS, BUDGET = 8, 100
 STRATEGIES = {"children=8": evo.Guided(children=8)}
 STRATEGIES |= {f"lag={lag}": evo.Guided(lag=lag) for lag in (8, 16, 24, 32)}
-SEEDS = dict.fromkeys(STRATEGIES, 4) | {"TPE": 4, "GP": 1}
+SEEDS = dict.fromkeys(STRATEGIES, 4) | {"TPE": 3, "GP": 1}
 
 
 def length(params: dict) -> float:

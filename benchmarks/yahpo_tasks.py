@@ -27,6 +27,7 @@ class Task:
 
     family: str
     name: str
+    epochs = yahpo.EPOCHS
 
     @property
     def ranges(self) -> dict[str, tuple]:
@@ -37,7 +38,7 @@ class Task:
         return {} if self.family == "networks" else yahpo.XGBOOST_CHOICES
 
     @property
-    def space(self) -> "evo.Space":
+    def space(self) -> evo.Space:
         genes = dict(self.choices)
         for name, (low, high, log, whole) in self.ranges.items():
             genes[name] = evo.Range(low, high, log=log, whole=whole)

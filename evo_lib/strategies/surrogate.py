@@ -87,10 +87,10 @@ class Features:
         rows *= self.heights
         if self.space.conditional:
             # Genomes with the same switches have the same genes, so the space is asked once.
-            switches = [tuple(row) for row in genomes[:, self.switches].tolist()]
-            examples = dict(zip(switches, genomes, strict=True))
-            present = {key: self.space.present(tuple(examples[key].tolist())) for key in examples}
-            rows *= np.array([present[key] for key in switches])[:, self.genes]
+            switches = np.array([hash(tuple(row)) for row in genomes[:, self.switches].tolist()])
+            _, examples, kinds = np.unique(switches, return_index=True, return_inverse=True)
+            present = np.array([self.space.present(one) for one in genomes[examples].tolist()])
+            rows *= present[:, self.genes][kinds]
         return rows
 
 
@@ -124,7 +124,7 @@ class Surrogate:
         """
         genes = len(self.features.firsts)
         counts = [genes, genes, 1, 1]
-        prior = np.log(np.repeat([0.8 / genes, 2.8 / genes, 1.5, 0.015], counts))
+        prior = np.log(np.repeat([1.1 / genes, 2.8 / genes, 1.5, 0.01], counts))
         kinds = np.repeat(np.eye(4), counts, axis=0)
 
         def times_prior_covariance(columns: np.ndarray) -> np.ndarray:
@@ -211,7 +211,7 @@ class Belief:
         supposed = covariance[known:] @ (self.surprises @ self.root)
         self.goal = np.r_[surrogate.values, supposed].min() - MARGIN
         # Bold while little is known, and then ever more intent on the best region.
-        self.daring = 1.2 * (25 / min(known, 60)) ** 0.35
+        self.daring = 1.2 * (25 / min(known, 60)) ** 0.5
 
     def covariance(self, rows: np.ndarray) -> np.ndarray:
         """How alike these rows' errors are to the trials': a Matérn 3/2 kernel plus the trends."""
