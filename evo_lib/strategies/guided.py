@@ -15,7 +15,7 @@ from evo_lib.strategies.surrogate import Belief, Surrogate, fitted_weights, one_
 LITTER = 300  # children bred for the surrogate to choose from
 ROUNDS, FAVOURITES, MUTANTS = 4, 3, 80  # in each round, its favourites have this many mutants
 STEPS = 100  # a mutation moves a number by at least one of so many parts of its range
-NEWCOMERS = 20  # random genomes to choose from; more would lead back to the same plateau
+NEWCOMERS = (2, 20)  # random genomes to choose from: few, because the surrogate may be misled
 NEWCOMER_SHARE = 0.7  # of the trials, while the search is stuck
 PATIENCE = 150  # trials without progress, before a search that has gained much counts as stuck
 
@@ -97,9 +97,9 @@ class Guided(Strategy):
 
 
 def _best_newcomer(search: State, belief: Belief, rng: Generator) -> Child:
-    genomes = _spread_out(NEWCOMERS, search.space, rng)
+    genomes = _spread_out(int(rng.choice(NEWCOMERS)), search.space, rng)
     [best] = _favourites(search, genomes, belief.promise(genomes), 1) or [0]
-    note = f"the most promising of {NEWCOMERS} random genomes, because the search was stuck"
+    note = f"the most promising of {len(genomes)} random genomes, because the search was stuck"
     return Child(tuple(genomes[best].tolist()), origin="random", note=note)
 
 

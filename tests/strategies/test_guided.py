@@ -171,7 +171,7 @@ def test_it_learns_to_avoid_failures():
     def fragile(params):
         return math.nan if params["x"] < 150 or params["y"] > 150 else valley(params)
 
-    later = [trial for seed in range(3) for trial in run(WIDE, fragile, 40, seed).history[20:]]
+    later = [trial for seed in range(8) for trial in run(WIDE, fragile, 40, seed).history[20:]]
     assert np.mean([trial.failed for trial in later]) < 0.25  # by chance, 0.75
 
 
