@@ -36,7 +36,10 @@ def take_turns(jobs: Iterable[Iterator[Any]], threads: int) -> list[list[Any]]:
             failed = True
             raise
 
-    with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+    if threads <= 1:
+        work()
+        return results
+    with ThreadPoolExecutor(threads - 1) as pool:
         helpers = [pool.submit(copy_context().run, work) for _ in range(threads - 1)]
         work()
         for helper in helpers:

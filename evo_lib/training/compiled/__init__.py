@@ -90,13 +90,12 @@ class Workspace:
         *hidden, last = layout.layers[:, 0].tolist()
         places = [(start, (row, 4)) for start in hidden] + [(last - 1, (4, row))]
         apart = 4 * int(self.plan["apart"][0])
-        stacks = [  # each layer's weights, then their two moments
+        self.stacks = [  # each layer's weights, then their two moments
             np.ndarray((3, *shape), np.float32, self.memory, 4 * start, (apart, *strides))
             for shape, (start, strides) in zip(shapes, places, strict=True)
         ]
-        self.layers, self.moments = [stack[0] for stack in stacks], [stack[1:] for stack in stacks]
-        for view, layer in zip(self.layers, layers, strict=True):
-            view[:] = layer
+        for stack, layer in zip(self.stacks, layers, strict=True):
+            stack[0] = layer
         # An optimizer's step costs about as much as eight rows, and no step is free.
         self.steps_in_slice = 1 + SLICE // ((last + outputs * width + 200) * (batch + 8))
         self.steps_in_epoch = -(-len(inputs) // batch)
@@ -120,8 +119,9 @@ def train(
     """Yield a snapshot after each of the rising epochs in `stops`, and None at pauses between."""
     batch = min(settings.batch_size, len(inputs))
     space = Workspace(start.layers, settings.activation, inputs, batch)
-    for number, moments in enumerate(start.moments):
-        space.moments[number][:] = moments
+    layers, moments = [stack[0] for stack in space.stacks], [stack[1:] for stack in space.stacks]
+    for number, given in enumerate(start.moments):
+        moments[number][:] = given
     targets = np.ascontiguousarray(targets, np.float32).reshape(len(inputs))
     plan, order, done = space.plan[0], np.empty(len(inputs), np.intp), 0
     plan["task"], plan["adam"], plan["seed"] = TASKS[task], settings.optimizer == "adam", seed
@@ -141,7 +141,7 @@ def train(
             if done < last:
                 yield None
         adam_steps = start.adam_steps + (done if settings.optimizer == "adam" else 0)
-        yield Snapshot(space.layers, space.moments, adam_steps, start.epochs + stop)
+        yield Snapshot(layers, moments, adam_steps, start.epochs + stop)
 
 
 def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
