@@ -26,6 +26,8 @@ def test_measures_of_classes_equal_scikit_learns(seed, rows, classes):
     truth, chances = guesses(np.random.default_rng(seed), rows, classes)
     decided, score = metrics.decide(chances), chances[:, 1] if classes == 2 else chances
     average = "binary" if classes == 2 else "macro"
+    # scikit-learn 1.6 has this score for two classes only. For more, it is the sum over them.
+    briers = [reference.brier_score_loss(truth == one, chances[:, one]) for one in range(classes)]
     expected = [
         reference.accuracy_score(truth, decided),
         reference.balanced_accuracy_score(truth, decided),
@@ -34,7 +36,7 @@ def test_measures_of_classes_equal_scikit_learns(seed, rows, classes):
         )[:3],
         reference.roc_auc_score(truth, score, multi_class="ovr"),
         reference.log_loss(truth, chances),
-        reference.brier_score_loss(truth, score),
+        briers[1] if classes == 2 else sum(briers),
     ]
     found = metrics.measure(metrics.CLASS_MEASURES, truth, chances)
     assert list(found.values()) == pytest.approx(expected)
