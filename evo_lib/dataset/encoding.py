@@ -210,18 +210,14 @@ class Encoder:
         for column in self.columns:
             cells = rows[column.name].dropna()
             if isinstance(column, Quantity):
-                odd, fate = (
-                    cells[column.clipped(cells)],
-                    "far outside the training rows, and clipped",
-                )
+                odd = cells[column.clipped(cells)]
+                fate = "far outside the training rows and so clipped"
             else:
                 odd = cells[~cells.isin(self.schema.fields[column.name].labels)]
                 fate = "with a label that no training row has"
             if len(odd):
                 count, example = counted(len(odd), "cell"), clean(odd.iloc[0])
-                found[column.name] = (
-                    f"Column {column.name!r} has {count} {fate}, such as {example!r}."
-                )
+                found[column.name] = f"{column.name!r} has {count} {fate}, such as {example!r}."
         return found
 
     def truth(self, source: Any) -> np.ndarray:

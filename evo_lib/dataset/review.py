@@ -63,9 +63,8 @@ def ignored(data: Dataset) -> list[str]:
 
 
 def remarks(data: Dataset) -> Iterator[str]:
-    if data.group or data.time:
-        yield f"Splits go by the {'group' if data.group else 'time'} {data.group or data.time!r}."
-    elif copies := len(data.train) - len(pd.unique(data.splitter.units)):
+    is_plain = not (data.group or data.time)
+    if is_plain and (copies := len(data.train) - len(pd.unique(data.splitter.units))):
         yield f"Rows with identical inputs ({copies:,} in training) stay on one side of each split."
     goal = data.train[data.target]
     counts = goal.value_counts().to_dict() if data.classes else {}

@@ -110,6 +110,11 @@ def test_a_workbook_is_read_as_it_is_seen():
     assert len(evo.read_table(content, sheet="lookup")) == 50
 
 
+def test_a_workbook_without_cells_is_refused():
+    with pytest.raises(ValueError, match="sheet 'Sheet' is empty"):
+        evo.read_table(workbook([]))
+
+
 def test_a_model_reads_the_sheet_that_it_was_trained_on():
     def add(book):
         book.create_sheet("small").append(["a", "y"])

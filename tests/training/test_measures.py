@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
+from benchmarks.intervals import coverage
 from evo_lib.training import metrics
 from evo_lib.training.intervals import Bootstrap
 
@@ -91,3 +92,15 @@ def test_intervals_cover_the_true_scores():
     # Many rows take a shortcut, and its intervals must be narrower by the root of the rows.
     widths = np.mean([t["high"] - t["low"] for t in tables], axis=0)
     np.testing.assert_allclose((whole["high"] - whole["low"]) * 200**0.5, widths, rtol=0.25)
+
+
+@pytest.mark.parametrize("case", ["40 groups of 5", "a series of 120, correlation 0.9"])
+def test_intervals_of_related_rows_cover_the_true_scores(case):
+    assert coverage(case, 60).min() >= 0.85
+
+
+def test_precision_is_as_uncertain_as_its_few_positive_answers():
+    truth, claimed = np.arange(1000) < 200, np.arange(1000) < 5
+    expected = binomtest(5, 5).proportion_ci(method="wilson").low
+    found = scores(truth, np.eye(2)[claimed.astype(int)])
+    assert found.at["precision", "low"] == pytest.approx(expected)

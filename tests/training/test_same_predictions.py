@@ -124,3 +124,18 @@ def test_numbers_as_names_are_matched_as_names():
     model, expected = fitted(frame[[1, 0, 2, 3]], 3), frame[[1, 0, 2]]
     for rows in (frame, frame.to_csv(index=False).encode(), expected.to_numpy()):
         np.testing.assert_allclose(model.encode(rows), model.encode(expected), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("top", "separator", "options"),
+    [
+        ("shop:a:y\n", ":", {"separator": ":"}),
+        ("".join(f"ann,{n},{n}\n" for n in range(4)) + "shop,a,y\n", ",", {"skip": 4}),
+        ("1,2,3\n", ",", {"header": True}),
+    ],
+)
+def test_options_that_the_training_file_needed_hold_for_it_again(top, separator, options):
+    content = (top + SHOPS.to_csv(index=False, header=False, sep=separator)).encode()
+    model, frame = fitted(content, 2, **options), evo.read_table(content, **options)
+    with warnings.catch_warnings(action="ignore"):
+        assert model.predict(content).equals(model.predict(frame))

@@ -136,8 +136,14 @@ def test_a_file_of_format_1_opens():
     assert model.predict_proba(ROWS)["F"].tolist() == pytest.approx([0.545466, 0.472056], abs=1e-5)
 
 
-def rewritten(path, change):
-    with np.load(STORED) as archive:
+def test_a_file_of_format_2_opens_with_its_schema():
+    rows = b"when;price;shop\n01/02/2024 09:30;25,125;n\n02/02/2024 09:30;-999;S"
+    chances = evo.load_model(STORED.with_name("model_2.npz")).predict_proba(rows)
+    assert chances["yes"].tolist() == pytest.approx([0.762074, 0.298918], abs=1e-5)
+
+
+def rewritten(path, change, stored=STORED):
+    with np.load(stored) as archive:
         arrays = dict(archive)
     header = json.loads(arrays["header"].tobytes())
     change(header, arrays)
@@ -185,9 +191,10 @@ def places(node):
             yield from places(node[key])
 
 
-@pytest.mark.filterwarnings("error")
-def test_fuzzed_headers_are_refused_or_give_a_working_model(tmp_path, fuzz_rounds):
-    rng = np.random.default_rng(0)
+@pytest.mark.filterwarnings("error", "ignore::UserWarning")
+@pytest.mark.parametrize("name", ["model_1.npz", "model_2.npz"])
+def test_fuzzed_headers_are_refused_or_give_a_working_model(name, tmp_path, fuzz_rounds):
+    rng, rows = np.random.default_rng(0), ROWS.assign(when="2024-02-01", price=1.5, shop="N")
     odd = [None, True, -1, 0, 1, 10**30, 1e308, 1e-320, np.nan, "", "x", [], [0], [[]], {}, "drop"]
 
     def change(header, _):
@@ -199,8 +206,10 @@ def test_fuzzed_headers_are_refused_or_give_a_working_model(tmp_path, fuzz_round
 
     for _ in range(fuzz_rounds):
         try:
-            model = evo.load_model(rewritten(tmp_path / "model.npz", change))
-            chances, predicted = model.predict_proba(ROWS), model.predict(ROWS)
+            model = evo.load_model(
+                rewritten(tmp_path / "model.npz", change, STORED.with_name(name))
+            )
+            chances, predicted = model.predict_proba(rows), model.predict(rows)
         except ValueError as error:  # a column that the fuzzing renamed is missing from the rows
             assert str(error).startswith(("Cannot open", "The table", "The network overflows"))
         else:

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from html import unescape
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as reference
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -173,6 +175,8 @@ def test_progress_is_shown(monkeypatch, capsys):
     monkeypatch.setattr(progress, "PATIENCE", 0)
     evo.tune(table("curved"), 2)
     assert "/2" in capsys.readouterr().err
+    evo.tune(table("curved"), seconds=0)
+    assert "/100" in capsys.readouterr().err
 
 
 def test_imbalance_is_named_and_other_metrics_find_the_rare_class():
@@ -294,3 +298,48 @@ def test_f1_is_for_the_rare_class_and_says_so():
     expected = reference.f1_score(data.test.y, result.model.predict(data.test), pos_label="Churned")
     assert result.scores.score.iloc[0] == pytest.approx(expected)
     assert "F1 for the class 'Churned'" in result.verdict
+
+
+def test_nothing_that_changes_a_score_is_silent():
+    rows = frame("rare").assign(
+        id=range(200), town=np.resize(["Oslo", "Oslo", "OSLO", "Rome"], 200)
+    )
+    result = evo.tune(evo.load(rows.assign(leak=rows.y + "!"), "y"), 2, metric="balanced_accuracy")
+    threshold = f"from a probability of {result.model.class_weights[0]:.3g}"
+    for shown in (repr(result), result._repr_html_(), evo.report(result).body):
+        for words in ("'id' (an id)", "'OSLO' as 'Oslo'", "'leak' alone gives", threshold):
+            assert words in unescape(shown)
+
+
+def test_boosting_learns_from_every_training_row(monkeypatch):
+    sizes, fit = [], HistGradientBoostingRegressor.fit
+
+    def counted(self, inputs, targets):
+        sizes.append((len(inputs), fit(self, inputs, targets).do_early_stopping_))
+        return self
+
+    monkeypatch.setattr(HistGradientBoostingRegressor, "fit", counted)
+    data = table("straight", 13_000)
+    verdict._baselines(data, 0)
+    assert sizes == [(len(data.train), False)]
+
+
+def test_scores_of_a_series_are_less_sure_than_those_of_independent_rows():
+    rows = frame("straight", 1000).assign(day=pd.date_range("2020", periods=1000))
+    rows["y"] += 60 * np.sin(np.arange(1000) / 25)
+    result = evo.tune(evo.load(rows, "y", drop="day", time="day"), 1, metric="mae")
+    test = result.data.test
+    blocks, single = (
+        result.model.scores(one).loc["mae"] for one in (test, test.drop(columns="day"))
+    )
+    assert blocks.tolist() == pytest.approx(result.scores.iloc[0].tolist())
+    assert blocks.high - blocks.low > 2 * (single.high - single.low)
+
+
+def test_a_journal_with_the_fingerprint_of_release_one_goes_on(monkeypatch, tmp_path):
+    data, journal = table("curved"), tmp_path / "tune.jsonl"
+    old = evo.NetworkObjective(data, metric="brier").fingerprint | {"kind": "KeepingObjective"}
+    with monkeypatch.context() as patch:
+        patch.setattr(TuningObjective, "fingerprint", old)
+        evo.tune(data, 2, journal=journal)
+    assert evo.tune(data, 3, journal=journal).search.history == evo.tune(data, 3).search.history

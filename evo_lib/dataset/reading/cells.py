@@ -53,7 +53,7 @@ def read_cells(
         text, encoding = sources.decode(content, options.encoding, earlier.encoding)
         if ARFF.match(text):
             return _of_frame(sources.read_arff(text), options)
-        grid, widths, separator = cut(text, options.separator, options.skip, earlier.separator)
+        grid, widths, separator = cut(text, options.separator, options.skip)
         options = replace(options, separator=separator)
         note = f"Read as {encoding} text with separator={separator!r}."
     _check_width(grid)

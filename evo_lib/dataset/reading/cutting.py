@@ -23,9 +23,7 @@ NO_TABLE = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table|%
 SAMPLE = 100_000  # characters, from which the separator is guessed
 
 
-def cut(
-    text: str, separator: str | None, skip: int, earlier: str | None
-) -> tuple[pd.DataFrame, pd.Series, str]:
+def cut(text: str, separator: str | None, skip: int) -> tuple[pd.DataFrame, pd.Series, str]:
     """The cells by line number, how many of them each line has, and the separator."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -41,7 +39,7 @@ def cut(
     lines = [line for line in lines if not line.startswith("#")][:150] or lines[:150]
     if not lines:
         raise ValueError("The file is empty.")
-    separator = separator or max([*SEPARATORS, earlier or ","], key=lambda one: _merit(lines, one))
+    separator = separator or max(SEPARATORS, key=lambda one: _merit(lines, one))
     width = Counter(len(_split(line, separator)) for line in lines).most_common(1)[0][0]
 
     text, delimiter = _evenly_spaced(text, separator, quote)

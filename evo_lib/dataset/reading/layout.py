@@ -54,9 +54,7 @@ class Layout:
         for column in self.sample.T:
             kinds = Counter(map(kind_of, column))
             self.kinds.append(max(("label", "number", "date", "duration"), key=kinds.__getitem__))
-            self.labels.append(
-                {cell for cell, count in Counter(column).items() if count > 1} - {""}
-            )
+            self.labels.append({cell for cell, n in Counter(column).items() if cell and n > 1})
 
     def rows(self, grid: pd.DataFrame) -> Iterator[Row]:
         for start in range(0, len(grid), 15):  # in parts, because most callers need only a few
@@ -138,10 +136,10 @@ class Layout:
                 break
             body = body.iloc[1:]
         for row in self.rows(body.iloc[:0:-1].iloc[:MARGIN]):
-            is_note = len(row.filled) == 1 and (self.usual > 2 or len(row.cells) < self.width)
-            if not (
-                row.odd > row.fitting or (is_note and not row.fitting) or self._is_total(row, body)
-            ):
+            is_whole = len(row.cells) == self.width and self.usual <= 2 and row.cells[0] != ""
+            is_note = len(row.filled) == 1 and not is_whole
+            is_words = row.odd > row.fitting or (is_note and not row.fitting)
+            if not is_words and not self._is_total(row, body):
                 break
             body = body.iloc[:-1]
         return body
@@ -175,9 +173,7 @@ class Layout:
             if is_heading or row.is_comment or row.cells == names:
                 yield row.line
             elif row.odd > max(1, row.fitting) and is_after_gap:
-                raise ValueError(
-                    f"A second table seems to start at line {row.line}. Keep only one."
-                )
+                raise ValueError(f"A second table seems to start at line {row.line}. Remove it.")
             elif is_shifted or any(row.cells[width:]):
                 problem = f"Line {row.line} has {len(row.cells)} cells, and not {self.width}."
                 raise OptionError(problem, "separator", "Mend it, or name another separator=.")
@@ -205,9 +201,8 @@ def find_table(
     """The records, their names if a row gives them, and the lines that were passed over."""
     layout = Layout(grid, widths)
     top = layout.top()
-    if options.header is not False and (
-        header := layout.header(top, bool(options.header), expected)
-    ):
+    header = None if options.header is False else layout.header(top, bool(options.header), expected)
+    if header:
         names, start = layout.names(header), header.line + 1
         body = layout.records(start)
     else:

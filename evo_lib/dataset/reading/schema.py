@@ -1,6 +1,7 @@
 """A table's fields: learnt once, then applied to training rows, test rows and new rows alike."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,7 +44,7 @@ class Schema:
                 )
                 values = field.read(values)
             fields[name], columns[name] = field, values
-        kept = Options(options.separator, options.header, 0, options.sheet, options.encoding)
+        kept = replace(options, decimal=None, dayfirst=None, missing=None, text=())  # in the fields
         return cls(fields, kept), pd.DataFrame(columns, frame.index, copy=False), notes
 
     def find(
@@ -59,9 +60,19 @@ class Schema:
             source = pd.DataFrame(dict(source) if is_columns else [source])
         elif isinstance(source, list) and source and all(isinstance(r, Mapping) for r in source):
             source = pd.DataFrame(source)
+        try:
+            return self._match(source, Options(), needed, target, argument)
+        except ValueError:  # the guesses may be wrong again where they were overruled for training
+            with suppress(ValueError):
+                return self._match(source, self.options, needed, target, argument)
+            raise
+
+    def _match(
+        self, source: Any, options: Options, needed: Sequence[str], target: str, argument: str
+    ) -> Cells:
         names = list(self.fields)
         expected = [] if self.options.header is False else names
-        cells = read_cells(source, Options(), expected, self.options, argument)
+        cells = read_cells(source, options, expected, self.options, argument)
         frame = cells.frame
         # A DataFrame's numbers are names, unless the training table had its own in plain order.
         is_named = (

@@ -137,4 +137,6 @@ def read_sheet(content: bytes, sheet: Any, earlier: Any) -> tuple[pd.DataFrame, 
         name, visible, rows = pickle.loads(table.read_bytes())
     if name is None:
         checks.choice("sheet", sheet, visible)
+    if not rows:
+        raise ValueError(f"The sheet {name!r} is empty.")
     return pd.DataFrame(list(rows.values()), list(rows), dtype=object), name, visible
