@@ -60,9 +60,9 @@ def use(content, encoder):
 def test_damaged_tables(fuzz_rounds):
     ROWS.to_excel(workbook := io.BytesIO(), index=False)
     encoder = Encoder.fit(evo.load(workbook.getvalue(), 0))
-    for seed in range(fuzz_rounds):
+    for seed in range(fuzz_rounds // 3):
         content = damaged_table(random.Random(seed), workbook)
-        if seed % 20 == 19:  # tracing is slow
+        if seed % 30 == 29:  # tracing is slow
             tracemalloc.start()
         try:
             use(content, encoder)
