@@ -31,7 +31,7 @@ dependencies:
   - pip
   - pip:
       # conda-forge's builds of these three are too old.
-      - cmaes>=0.11
+      - cmaes>=0.12
       - loky>=3.7
       - python-calamine>=0.12
       - --editable .[dev]
