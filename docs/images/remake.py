@@ -11,6 +11,8 @@ from benchmarks.lab import jupyter_lab
 FOLDER = Path(__file__).parent
 SPIRALS = """import evo_lib as evo
 evo.Workbench(problem="Spirals", strategy=evo.Generational(15, 0.07), generations=9, seed=3)"""
+FIRST_LESSON = """import evo_lib as evo
+evo.Workbench(problem="Spirals", strategy=evo.Generational(10, 0.2), generations=12)"""
 BANNER = """panel => {
     const banner = document.createElement('div');
     banner.textContent = 'Only a picture. Run the cell to start the workbench.';
@@ -58,8 +60,8 @@ with tempfile.TemporaryDirectory() as folder, jupyter_lab(folder) as lab:
     options = {"append_images": rest, "duration": durations, "loop": 0, "optimize": True}
     first.save(FOLDER / "workbench.gif", save_all=True, **options)
 
-    lab.run_first_cell("import evo_lib as evo\nevo.Workbench()")
-    lab.wait_for("Finished. Generation 50")
+    lab.run_first_cell(FIRST_LESSON)
+    lab.wait_for("Finished. Generation 12")
     lab.wait_for("95%", "card")
     lab.panel.evaluate(BANNER)
     with_few_colours([shoot(lab, 700)], 256)[0].save(FOLDER / "workbench_still.png", optimize=True)

@@ -55,9 +55,9 @@ def animate(
     if not search.populations:
         raise ValueError("There is nothing to animate: no generation has finished.")
     gallery = gallery_of(search, x, y) if isinstance(search.objective, TRAINERS) else None
-    canvas, images = FigureCanvasAgg(Figure((10, 4.8), dpi=100, layout="constrained")), []
-    whole = plots.convergence(search, ax=Figure((4, 4.8)).add_subplot())
-    view = {"xlim": whole.get_xlim(), "ylim": whole.get_ylim()}
+    canvas, images = FigureCanvasAgg(Figure((10, 5.2), dpi=100, layout="constrained")), []
+    whole = plots.convergence(search, ax=Figure((4, 5.2)).add_subplot())
+    ticks = whole.get_yticks()  # every frame has the axes of the whole curve
     for generation in np.unique(np.linspace(0, len(search.populations) - 1, frames).round()):
         so_far = search.until(int(generation))
         canvas.figure.clear()
@@ -68,10 +68,13 @@ def animate(
             plots.landscape_slice(so_far, x, y, ax=left)
         else:
             plots.population(so_far, ax=left)
-        right.sharey(whole)  # for its scale and ticks
-        plots.convergence(so_far, ax=right).set(**view)
+        plots.convergence(so_far, ax=right).set_yscale(whole.get_yscale())
+        right.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
+        right.set(xlim=whole.get_xlim(), ylim=whole.get_ylim())
+        right.minorticks_off()
         canvas.draw()
-        images.append(Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB").quantize(128))
+        image = Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
+        images.append(image.quantize(method=Image.Quantize.FASTOCTREE))
     durations = [1000 * seconds / len(images)] * (len(images) - 1) + [LAST_FRAME]
     file = io.BytesIO()
     images[0].save(file, "gif", save_all=True, append_images=images[1:], duration=durations, loop=0)

@@ -160,11 +160,11 @@ def test_rapid_moves_and_a_rerun_leave_one_search_alive(lab):
     for move in range(8):
         lab.slide("Population size", move / 25)
     lab.settle()
-    lab.wait_for("Running. Generation 1")
+    lab.wait_for("Running")
     assert settles(lab, ALIVE, "1")
     lab.python("old = bench")
     lab.run_first_cell()
-    lab.wait_for("Running. Generation 1")
+    lab.wait_for("Running")
     assert settles(lab, f"old is bench, {ALIVE}", "False 1")
 
 

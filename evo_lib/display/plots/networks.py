@@ -154,7 +154,7 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[[int, 
 
 def _decorate(ax: Axes, plane: Plane, member: Trial, left: float, top: float, is_new: bool) -> None:
     """The table's rows, a frame, and the member's error and shape."""
-    dots: style.Look = {"s": 2.5, "edgecolors": "white", "linewidths": 0.15}
+    dots: style.Look = {"s": 4, "edgecolors": "white", "linewidths": 0.25}
     ax.scatter(left + plane.lefts, top - 1 + plane.heights, c=plane.colours, **dots)
     edge: style.Look = {"color": style.GREEN, "lw": 1.4} if is_new else {"color": "0.7", "lw": 0.5}
     ax.plot(left + np.array([0, 1, 1, 0, 0]), top - np.array([0, 0, 1, 1, 0]), **edge)

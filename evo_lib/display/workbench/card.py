@@ -6,7 +6,7 @@ from typing import Any
 
 from evo_lib.display import style
 from evo_lib.display.microscope import result_of
-from evo_lib.display.workbench.controller import Controller, State
+from evo_lib.display.workbench.controller import Controller, Follower, State
 from evo_lib.display.workbench.table import in_terms_of_controls
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
@@ -62,7 +62,7 @@ def winner(controller: Controller, search: History) -> str:
     if search.lowest_error == math.inf:
         return "<h4>Winner</h4>No trial has succeeded."
     problem, card = controller.recipe.problem, member(search, search.best, "Winner")
-    if problem.data is None or problem.data.test.empty:
+    if problem.data is None or problem.data.test.empty or isinstance(controller, Follower):
         return card
     used = isinstance(problem.objective, ClassicObjective)
     rows = "test rows used for selection" if used else "unseen test rows"

@@ -10,6 +10,7 @@ from evo_lib.display import plots, style
 from evo_lib.display.plots.course import best_so_far, population_errors
 from evo_lib.display.workbench.earlier import Earlier
 from evo_lib.display.workbench.recipe import Recipe
+from evo_lib.experiments.landscape import ground_truth
 from evo_lib.experiments.results import Comparison
 from evo_lib.running.history import History
 
@@ -47,9 +48,9 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
     if x == "trial":
         ends, end = generations.searchsorted(ends, "right"), search.trials_after(end)
     drawn = []
-    if search.traits.optimum is not None and full:
-        optimum = [shown(search.traits.optimum)] * 2
-        drawn.append(series("line", "optimum", style.GREY, [0, end], optimum, dashes=(1, 3)))
+    if full and (optimum := ground_truth([search])[1]) is not None:
+        level = [shown(optimum)] * 2
+        drawn.append(series("line", "true optimum", style.GREY, [0, end], level, dashes=(1, 3)))
     for label, (_, curves, _, (dashes, colour)) in earlier.beside(recipe):
         drawn.append(series("step", label, colour, *curves[x], dashes=dashes))
     some, spreads = population_errors(search)

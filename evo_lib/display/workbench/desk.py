@@ -146,7 +146,7 @@ class Desk:
     def frame(self) -> dict[str, Any]:
         """The parts of the panel. Without a stage, the browser dims the one that it has."""
         controller = self.controller
-        if controller.search is not self._search and controller.state is not State.FOLLOWING:
+        if controller.search is not self._search and not isinstance(controller, Follower):
             self._search, self._saving.note = controller.search, ""
             self.views.scrubbed = self.views.chosen = None
         self.views.catch_up()

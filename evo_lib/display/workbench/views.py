@@ -8,7 +8,7 @@ from typing import Any
 
 from evo_lib.display.plots.networks import Plane
 from evo_lib.display.workbench.contest import Contest
-from evo_lib.display.workbench.controller import Controller, State
+from evo_lib.display.workbench.controller import Controller, Follower
 from evo_lib.display.workbench.controls import Control, button, choice
 from evo_lib.strategies.pareto import default_goals
 
@@ -77,7 +77,7 @@ class Views:
             return partial(setattr, self, name)
 
         views, earlier = {view.value: view for view in View}, self.controller.memory.earlier
-        if self.controller.state is State.FOLLOWING:
+        if isinstance(self.controller, Follower):
             del views[View.SEEDS.value]
         yield choice("views", "View", views, self.view, setter("view"), "switch")
         yield Control("", "member", "", self._choose)
