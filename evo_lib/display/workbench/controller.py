@@ -164,14 +164,14 @@ class Controller:
         strategy, due = search.strategy, time.monotonic()
         pace = FRAME * min(strategy.brood_size / strategy.population_size, 1)
         pace = min(pace, LONGEST_SHOW / self.recipe.generations) * self._slowness
-        # Nothing trains during a frame, and a single child changes little that is worth one.
-        spacing = 2 if strategy.brood_size > 1 or self._slowness > 1 else 10
+        # A frame takes time from training, and a single child changes too little to be worth one.
+        gap = 0.7 * FRAME if strategy.brood_size > 1 or self._slowness > 1 else 2.5 * FRAME
         while (generation := len(search.populations)) <= self._goal:
             rest_until(due if self.audience.present else 0)
             search.run(generations=generation, progress=False, callback=self._after_trial)
             if len(search.populations) == generation:
                 return True  # it has converged, or used up the space
-            if generation == 0 or self._is_due(max(0.7 * FRAME, spacing * self._cost)):
+            if generation == 0 or self._is_due(gap):
                 self.settle()
             due += pace
         return generation > self.recipe.generations
@@ -185,11 +185,12 @@ class Controller:
                 checkpoint()
                 self.pause()
                 self.unseen = True
-        elif self._is_due(0.7 * FRAME if trial.number == 0 else max(3 * FRAME, 10 * self._cost)):
+        elif self._is_due(3 * FRAME if trial.generation else 0.7 * FRAME):
             self.settle()
 
     def _is_due(self, seconds: float) -> bool:
-        return time.monotonic() >= self._shown + seconds
+        """However slow a view is to draw, it gets at most a third of the time."""
+        return time.monotonic() >= self._shown + max(seconds, 3 * self._cost)
 
 
 class Follower(Controller):
