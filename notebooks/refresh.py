@@ -5,9 +5,13 @@
 
 A saved widget cannot be shown again, so widgets are left out. If a cell's metadata names a
 "picture" (a PNG file, from the repository's root), that takes the widget's place.
+
+A notebook must run with no file beside it, so each holds a copy of check.py, in the cell with the
+tag "check". This script renews the copies.
 """
 
 import sys
+import tempfile
 import time
 from base64 import b64decode, b64encode
 from io import BytesIO
@@ -22,29 +26,35 @@ from traitlets.config import Config
 FOLDER = Path(__file__).resolve().parent
 WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+NO_WIDGET = "Run this cell to start the workbench."
 
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in cells:
+        if "check" in cell.metadata.get("tags", []):
+            cell.source = (FOLDER / "check.py").read_text(encoding="utf-8").strip()
     options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
     config = Config({"KernelManager": {"transport_encryption": "auto"}})
-    NotebookClient(notebook, kernel_name="python3", config=config, **options).execute(
-        cwd=path.parent
-    )
+    with tempfile.TemporaryDirectory() as empty:  # so that no earlier journal is found
+        NotebookClient(notebook, kernel_name="python3", config=config, **options).execute(cwd=empty)
     notebook.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
-    for cell in notebook.cells:
+    for cell in cells:
         cell.metadata.pop("execution", None)
-        if cell.cell_type == "code":
-            cell.outputs = static_outputs(cell)
+        cell.outputs = static_outputs(cell)
     nbformat.write(notebook, path)
 
 
 def static_outputs(cell: NotebookNode) -> list[NotebookNode]:
-    outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
-    if "picture" in cell.metadata:
-        picture = b64encode((FOLDER.parent / cell.metadata.picture).read_bytes()).decode()
-        data = {"image/png": picture, "text/plain": "A picture. Run the cell to get the widget."}
-        outputs.append(nbformat.v4.new_output("display_data", data))
+    finished_bar = {"text/plain": ""}
+    outputs = [output for output in cell.outputs if output.get("data") != finished_bar]
+    if any(WIDGET in output.get("data", {}) for output in outputs):
+        data = {"text/plain": NO_WIDGET}
+        if "picture" in cell.metadata:
+            picture = (FOLDER.parent / cell.metadata.picture).read_bytes()
+            data["image/png"] = b64encode(picture).decode()
+        outputs = [nbformat.v4.new_output("display_data", data)]
     for output in outputs:
         if "image/png" in output.get("data", {}):
             output.data["image/png"] = with_fewer_colours(output.data["image/png"])
