@@ -142,7 +142,10 @@ function render({ model, el }) {
   });
   model.send("here");
   show();
-  return () => resizing.disconnect();
+  return () => {
+    resizing.disconnect();
+    model.off(); // anywidget 0.9 would let a panel that is gone keep saying "here"
+  };
 }
 
 export default { render };
