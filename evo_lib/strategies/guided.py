@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from evo_lib.evolution.space import Genome, Space
+from evo_lib.evolution.space import Space
 from evo_lib.evolution.strategy import State, Strategy
 from evo_lib.evolution.trial import Child
 from evo_lib.strategies.genetic import Rate, rate_at
@@ -105,13 +105,15 @@ def _best_newcomer(search: State, belief: Belief, rng: Generator) -> Child:
 
 def _favourites(search: State, genomes: np.ndarray, promise: np.ndarray, count: int) -> list[int]:
     """The rows of the most promising genomes that are new and allowed."""
-    rows: dict[Genome, int] = {}
+    rows, looked_at = [], set()
     for row in (-promise).argsort(kind="stable").tolist():
-        if search.is_new(genome := tuple(genomes[row].tolist())):
-            rows[genome] = row
+        genome = tuple(genomes[row].tolist())
+        if genome not in looked_at and search.is_new(genome):
+            rows.append(row)
         if len(rows) == count:
             break
-    return list(rows.values())
+        looked_at.add(genome)
+    return rows
 
 
 def _spread_out(count: int, space: Space, rng: Generator) -> np.ndarray:
@@ -138,7 +140,7 @@ def _mutate(genomes: np.ndarray, space: Space, rate: float, rng: Generator) -> n
 
 def _is_stuck(search: State, surrogate: Surrogate) -> bool:
     """Whether progress has stopped. The less the search has gained, the sooner it thinks so."""
-    errors = np.sort([trial.error for trial in search.history if not trial.failed] or [0.0])
+    errors = sorted(trial.error for trial in search.history if not trial.failed) or [0.0]
     best, poor = errors[0], errors[int(0.8 * len(errors))]
     gained = min((poor - best) / (max(abs(poor), abs(best)) or 1), 1)
     as_good_as_the_best = surrogate.numbers[surrogate.values < surrogate.values.min() + 0.1]
