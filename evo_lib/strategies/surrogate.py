@@ -23,11 +23,11 @@ from evo_lib.genes.conditions import When
 BEST, LATEST = 80, 40  # the trials it learns from: no more, so that long searches stay quick
 MOST_WAVES = 64  # columns for one unordered gene; more values than this are told apart less exactly
 STRAIGHT = 0  # in place of a wave's number
-SLOPE, BENDS = 1.15, (0.3, 0.16, 0.08)  # the heights of an ordered gene's line and waves
+SLOPE, BENDS = 1.15, (0.28, 0.14, 0.07)  # the heights of an ordered gene's line and waves
 PESSIMISM = 2.0  # most settings are worse than those a search has chosen, by this many deviations
 LEVEL = 0.3  # the variance of that guess
 DOUBT = 0.1  # the variance of a stopped trial's value, which is only a forecast
-MARGIN = 0.15  # only an improvement beyond this counts, so that trials are not spent on polishing
+MARGIN = 0.12  # only an improvement beyond this counts, so that trials are not spent on polishing
 NEWTON_STEPS = (0.8, 0.8, 0.6, 0.6)
 _BLAS, _BLAS_LOCK = ThreadpoolController().select(user_api="blas"), threading.RLock()
 
@@ -48,7 +48,7 @@ def warp(errors: np.ndarray) -> np.ndarray:
         gaps = scaled - scaled.min()
         if len(worse := np.sort(gaps[gaps > 0])):
             # The scale shrinks as good trials gather, so the model zooms in with the search.
-            typical = np.interp(0.45 * (len(worse) - 1), np.arange(len(worse)), worse)
+            typical = np.interp(0.37 * (len(worse) - 1), np.arange(len(worse)), worse)
             values[succeeded] = gaps / (gaps + typical)
     return (values - values.mean()) / (values.std() or 1)
 
@@ -124,12 +124,12 @@ class Surrogate:
         """
         genes = len(self.features.firsts)
         counts = [genes, genes, 1, 1]
-        prior = np.log(np.repeat([1.1 / genes, 2.8 / genes, 1.5, 0.01], counts))
+        prior = np.log(np.repeat([1.5 / genes, 2.8 / genes, 1.5, 0.015], counts))
         kinds = np.repeat(np.eye(4), counts, axis=0)
 
         def times_prior_covariance(columns: np.ndarray) -> np.ndarray:
             # Weights of a kind move partly together, so that many genes can learn from few trials.
-            return 1.7 * columns + 0.25 * kinds @ (kinds.T @ columns)
+            return 2.0 * columns + 0.25 * kinds @ (kinds.T @ columns)
 
         logs = prior.copy()
         for step in NEWTON_STEPS:
