@@ -31,10 +31,14 @@ def test_it_marks_the_trial_that_comes_next_and_expects_the_true_minimum():
 
 def test_it_shows_scores_and_leaves_out_absent_genes():
     score = evo.maximize(lambda params: 50 - params["x"] - 20 * (params["kind"] == "a"))
-    search = evo.Search(SPACE, score).run(12)
-    ax = draw(search)
-    assert [name.get_text() for name in ax.get_xticklabels(minor=True)] == ["x", "kind"]
-    assert float(ax.get_yticklabels()[0].get_text()) == pytest.approx(search.best.score, abs=0.1)
+    search = evo.Search(SPACE, score).run(9)
+    for generation in range(4):
+        names = [name.get_text() for name in draw(search, generation).get_xticklabels(minor=True)]
+        assert [name.replace("\\", "") for name in names] == [
+            *search.brood(generation + 1)[0].params
+        ]
+    lowest_tick = draw(search).get_yticklabels()[0].get_text()
+    assert float(lowest_tick) == pytest.approx(search.best.score, abs=0.1)
 
 
 @pytest.mark.parametrize("budget", [2, 25])
