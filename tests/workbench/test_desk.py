@@ -64,6 +64,14 @@ def test_every_strategy_works_at_the_ends_of_its_sliders_and_in_its_own_plot(sta
             assert "population_size must be" in user.sees("error")
 
 
+def test_a_strategy_that_does_not_suit_the_problem_is_refused_and_another_goes_on(start):
+    user = start("Moons", strategy=evo.PopulationBased(2), generations=1)
+    assert not user.do("Problem", "OneMax") and "PopulationBased needs" in user.sees("error")
+    assert len(user.set("Strategy", "SteadyState").history) == 60
+    assert not user.do("Strategy", "PopulationBased")
+    assert user["Strategy"].options[user["Strategy"].value] == "SteadyState"
+
+
 def test_only_controls_that_apply_are_shown(start):
     user = start()
     ours = {"Population size", "Mutation rate", "Selection", "Crossover", "Mutation", "Repeats"}

@@ -63,6 +63,7 @@ def test_a_failed_reading_keeps_the_choices_and_a_new_target_resets_the_task(use
     user.set("Its role", "category")
     assert not user.do("Target", "same") and "only one value" in user.sees("error")
     assert user["Run"].disabled and "Save model" not in user.labels
+    assert user.do("Column", "=1+1") and "only one value" in user.sees("error")
     assert user["Its role"].options[user["Its role"].value] == "category"
     assert user.set("Target", HOSTILE[0]).objective.data.task == "binary"
 

@@ -67,6 +67,8 @@ def test_the_first_cell_of_a_fresh_clone_and_its_sliders_and_buttons(lab):
     lab.wait_for("95% interval", "card")
     expect(lab.page.get_by_text("Run this cell to start the workbench")).to_be_hidden()
     expect(lab.panel.locator(".evo-members .evo-member")).to_have_count(10)
+    lab.run_first_cell("import evo_lib as evo\nbench = evo.Workbench()\nbench")
+    lab.wait_for("95% interval", "card")
     lab.slide("Population size", 0)
     lab.wait_for("Finished. Generation 50, 52 trials")
     lab.wait_for("population size 10", "overview")

@@ -83,8 +83,8 @@ def course_for_print(search: History, recipe: Recipe, earlier: Earlier, ax: Axes
 
 
 def learning(number: int, curves: pd.DataFrame) -> Chart:
-    colours = zip(curves, [style.GREY, style.BLUE][-curves.shape[1] :], strict=True)
-    drawn = [series("line", name, colour, curves.index, curves[name]) for name, colour in colours]
+    colours = {name: style.GREY if name == "training" else style.BLUE for name in curves}
+    drawn = [series("line", name, colours[name], curves.index, curves[name]) for name in curves]
     return chart(f"How trial {number} learnt", "epoch", 1, drawn)
 
 

@@ -12,6 +12,7 @@ from evo_lib.display.workbench.jobs import Jobs, rest_until
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.recipe import Recipe
+from evo_lib.display.workbench.source import source
 from evo_lib.running.sameness import refuse_other
 from evo_lib.running.search import Search
 from evo_lib.stopping import checkpoint
@@ -47,6 +48,7 @@ class Audience:
 class Controller:
     recipe: Recipe
     memory: Memory
+    awaited = "a file and its target, under Your table"
 
     def __init__(self, audience: Audience | None = None, reuse: bool = True) -> None:
         self.audience, self._reuse = audience or Audience(), reuse
@@ -123,6 +125,14 @@ class Controller:
     def close(self) -> None:
         self._jobs.cancel()
 
+    def code(self) -> str:
+        """The Python that runs the search as far as it has come."""
+        history, finished = self.search.history, len(self.search.populations)
+        limit = f"generations={finished - 1}"
+        if not history or history[-1].generation == finished:
+            limit = f"budget={max(len(history), 1)}"
+        return f"{self.recipe.code()}\nsearch.run({limit})"
+
     def fail(self, error: BaseException) -> None:
         self.settle(state=State.FAILED, error=error)
 
@@ -198,8 +208,15 @@ class Follower(Controller):
 
     def follow(self, journal: Path, objective: Any) -> None:
         self.journal, self._objective, self._size = journal, objective, 0
+        self.awaited = f"a trial in {journal}"
         self._read()
         self._jobs.start(self._watch)
+
+    def code(self) -> str:
+        opening = f"search = evo.Search.open({str(self.journal)!r})"
+        if self._objective is None:
+            return opening
+        return f"{opening}\nsearch.objective = {source(self._objective)}"
 
     def wait(self) -> None:
         """Nobody can tell when another process is done, so this only catches up with it."""

@@ -15,7 +15,6 @@ from evo_lib.display.workbench.problems import READY_MADE, Problem
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.display.workbench.saving import Saving
 from evo_lib.display.workbench.settings import narrowing_controls, strategy_controls
-from evo_lib.display.workbench.source import source
 from evo_lib.display.workbench.table import FILE, Table, in_terms_of_controls
 from evo_lib.display.workbench.views import Views
 from evo_lib.evolution.strategy import Strategy
@@ -38,15 +37,18 @@ class Desk:
         self.controller, self.views = controller, Views(controller)
         self._saving, self._table = Saving(self.views), Table(FILE, self._load)
         self._search: Any = None  # the one that the latest frame showed
-        self._refusal, self._nudged = "", False  # why the latest action was refused
+        self._refusal = ""  # why the latest action was refused
+        self._nudged = False  # whether it was one of several presses of an arrow key
 
     def open(
         self, problem: Problem | str, strategy: Strategy, generations: int | None, seed: int
     ) -> None:
         self._own = problem if isinstance(problem, Problem) else None
-        name = type(strategy).__name__
-        is_ours = name in STRATEGIES and type(strategy) is getattr(evo, name)
-        self._strategies = {name: strategy} if is_ours else {OWN_STRATEGY: strategy}
+        self._strategy = type(strategy).__name__
+        if self._strategy not in STRATEGIES or type(strategy) is not getattr(evo, self._strategy):
+            self._strategy = OWN_STRATEGY
+        self._given = {self._strategy: strategy}
+        # What the next problem's recipe gets.
         self._wish: dict[str, Any] = {"strategy": strategy, "seed": seed}
         self._wish["generations"] = generations or usual_length(strategy)
         self._choose_problem(OWN_PROBLEM if isinstance(problem, Problem) else problem)
@@ -55,13 +57,16 @@ class Desk:
         """Give a control a new value, and say whether it was accepted."""
         with self.controller.lock:
             control = next((one for one in self.controls() if one.name == name), None)
-            self._refusal, self._nudged = "", nudged
+            self._nudged = nudged
+            if self.controller.search is not None:  # or it still says why there is none
+                self._refusal = ""
             try:
                 if control and not control.disabled:  # or it has gone since the browser saw it
                     control.change(value)
             except Exception as error:
                 self._refusal = in_terms_of_controls(error)
-            return not self._refusal
+                return False
+            return True
 
     def controls(self) -> Iterator[Control]:
         controller = self.controller
@@ -85,10 +90,8 @@ class Desk:
         yield button("run", "Stop", self.stop, tip=tip, disabled=idle)
         problems = [OWN_PROBLEM, *PROBLEMS] if self._own else PROBLEMS
         yield choice("choices", "Problem", problems, self._problem, self._choose_problem)
-        names, name = list(dict.fromkeys([*self._strategies, *STRATEGIES])), OWN_STRATEGY
-        if type(self._wish["strategy"]) is not type(self._strategies.get(OWN_STRATEGY)):
-            name = type(self._wish["strategy"]).__name__
-        yield choice("choices", "Strategy", names, name, self._choose_strategy)
+        strategies = [OWN_STRATEGY, *STRATEGIES] if OWN_STRATEGY in self._given else STRATEGIES
+        yield choice("choices", "Strategy", strategies, self._strategy, self._choose_strategy)
         yield Control("table", "Upload a table", "upload", self._receive)
         if self._problem == self._table.name:
             yield from self._table.controls()
@@ -110,12 +113,13 @@ class Desk:
         self._start(self.controller.recipe.with_settings(population_size=size, mutation_rate=rate))
 
     def _choose_strategy(self, name: str) -> None:
-        strategy = self._strategies.get(name) or getattr(evo, name)()
+        strategy = self._given.get(name) or getattr(evo, name)()
         wish: dict[str, Any] = {"strategy": strategy, "generations": usual_length(strategy)}
-        if self.controller.search is None:
-            self._wish |= wish
-        else:
+        if self.controller.search is not None:
             self._start(replace(self.controller.recipe, **wish))
+        self._strategy, self._wish = name, self._wish | wish
+        if self.controller.search is None:
+            self._load()
 
     def _choose_problem(self, name: str) -> None:
         self._problem = name
@@ -135,7 +139,7 @@ class Desk:
 
     def _load(self) -> None:
         self.controller.clear()
-        problem = self._own
+        problem, self._refusal = self._own, ""
         if self._problem in READY_MADE:
             problem = Problem.from_code(*READY_MADE[self._problem])
         elif self._problem != OWN_PROBLEM:
@@ -156,10 +160,8 @@ class Desk:
             frame["reading"] = self._table.summary
             frame["unfold"] = self._problem == FILE and [self._table.path, self._refusal]
         if controller.search is None:
-            awaited = "a file and its target, under Your table"
-            if isinstance(controller, Follower):
-                awaited = f"a trial in {escape(str(controller.journal))}"
-            return frame | {"status": f"<b>Waiting</b> for {awaited}."}
+            awaited = "" if self._refusal else f" for {escape(controller.awaited)}"
+            return frame | {"status": f"<b>Waiting</b>{awaited}."}
         search = controller.search.until(controller.search.generation)  # a copy that holds still
         frame |= {"status": card.status(controller, search), "saved": self._saving.note}
         frame["python"] = escape(self.code())
@@ -171,24 +173,9 @@ class Desk:
         return frame
 
     def code(self) -> str:
-        controller, search = self.controller, self.controller.search
-        if search is None:
+        if self.controller.search is None:
             return ""
-        if isinstance(controller, Follower):
-            lines = [
-                "import evo_lib as evo",
-                f"search = evo.Search.open({str(controller.journal)!r})",
-            ]
-            if controller.recipe.problem.data:
-                lines.append(f"search.objective = {source(search.objective)}")
-        else:
-            limit = f"generations={len(search.populations) - 1}"
-            if not search.history or search.history[-1].generation == len(search.populations):
-                limit = f"budget={max(len(search.history), 1)}"
-            lines = [controller.recipe.code()]
-            lines += [f"search = evo.Search(space, objective, strategy, seed={search.seed})"]
-            lines += [f"search.run({limit})"]
-        return "\n".join([*lines, "", stage.code(self.views)])
+        return f"import evo_lib as evo\n\n{self.controller.code()}\n\n{stage.code(self.views)}"
 
     def _error(self) -> str:
         error = self.controller.error

@@ -32,8 +32,8 @@ class Recipe:
         return Search(self.space, self.problem.objective, self.strategy, self.seed)
 
     def code(self) -> str:
-        """The lines that make `space`, `objective` and `strategy`."""
-        lines = ["import evo_lib as evo", "", self.problem.code]
+        """The lines that make `space`, `objective`, `strategy` and `search`."""
+        lines = [self.problem.code]
         if self.narrowed:
             parts = {name: self._narrowed_source(name) for name in self.narrowed}
             lines.append(f"space = {call('space.narrow', **parts)}")
@@ -41,6 +41,7 @@ class Recipe:
             lines.append(f"strategy = {construction(self.strategy, ('population_size',))}")
         else:
             lines.append(f"strategy = {source(self.strategy)}")
+        lines.append(f"search = evo.Search(space, objective, strategy, seed={self.seed})")
         return "\n".join(lines)
 
     @cached_property

@@ -38,9 +38,8 @@ def strategy_controls(recipe: Recipe, start: Start) -> Iterator[Control]:
         elif name == "repeats":
             yield choice("choices", label, ["keep", "refuse"], value, change, "switch", REPEATS)
         elif name in LISTED:
-            yield choice(
-                "operators", label, dict.fromkeys([*LISTED[name], value]).keys(), value, change
-            )
+            own = [value] if callable(value) else []
+            yield choice("operators", label, [*LISTED[name], *own], value, change)
         elif isinstance(value, bool):
             yield choice("operators", label, [False, True], value, change)
         elif isinstance(value, int | float) and name != "lag":  # which matters only with workers
@@ -85,10 +84,8 @@ def narrowing_controls(recipe: Recipe, start: Start) -> Iterator[Control]:
         elif whole.ordered and len(whole) > MOST_BUTTONS:
             ends = {"from": part[0], "to": part[-1]}
         else:
-            kept, labels = (
-                {whole.position(one) for one in part},
-                tuple(map(style.short, whole[:100])),
-            )
+            kept = {whole.position(one) for one in part}
+            labels = tuple(map(style.short, whole[:100]))
             change = partial(toggle, name, kept)
             yield Control("narrowing", name, "switch", change, sorted(kept), labels)
             continue

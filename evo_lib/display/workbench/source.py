@@ -12,6 +12,7 @@ from evo_lib.genes.choices import Choices
 from evo_lib.running.objective import Maximized
 
 GIVEN: dict[str, Any] = {}  # objects without a name; it is public as `Workbench.given`
+PUBLIC = {"evo": evo, "evo.operators": evo.operators, "evo.toys": evo.toys}
 LONGEST = 300  # letters in a value that is written out
 
 
@@ -25,11 +26,7 @@ def source(value: Any) -> str:
         if held is value and not name.startswith("_"):
             return name
     name = getattr(value, "__name__", "CLASSIC_SPACE")
-    for prefix, module in {
-        "evo": evo,
-        "evo.operators": evo.operators,
-        "evo.toys": evo.toys,
-    }.items():
+    for prefix, module in PUBLIC.items():
         if getattr(module, name, None) is value:
             return f"{prefix}.{name}"
     if can_rebuild(value) or isinstance(value, evo.Range):
@@ -60,8 +57,8 @@ def construction(value: Any, always: tuple[str, ...] = ()) -> str:
     """The call that makes a dataclass, with the fields that differ from their defaults."""
     arguments = {}
     for field in dataclasses.fields(value):
-        text = source(getattr(value, field.name)) if field.init else "None"
-        if field.init and (text != repr(field.default) or field.name in always):
+        text = source(getattr(value, field.name)) if field.init else repr(field.default)
+        if text != repr(field.default) or field.name in always:
             arguments[field.name] = text
     return call(source(type(value)), **arguments)
 

@@ -4,7 +4,7 @@ import atexit
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,7 +23,7 @@ FILE, GUESS = "Your file", {"as guessed": None}
 EFFORT = 0.3  # of what `tune` spends on a network, so that the search can follow a slider
 TABLE_FILE = re.compile(r"\.(csv|tsv|txt|data?|xls[xm]?|ods|parquet|arff|gz|bz2|xz|zip)$", re.I)
 
-# The options of `read_table`: a label, and either the choices or the type of what is typed.
+# The options of `read_table`: a label, and either the choices or a function of what is typed.
 READING: dict[str, tuple[str, Any]] = {
     "separator": (
         "Separator",
@@ -33,7 +33,7 @@ READING: dict[str, tuple[str, Any]] = {
     "decimal": ("Decimal mark", {"point": ".", "comma": ","}),
     "dayfirst": ("Dates", {"day first": True, "month first": False}),
     "missing": ("Codes for missing", str.split),
-    "skip": ("Lines to skip", int),
+    "skip": ("Lines to skip", lambda text: int(text) if text.isdecimal() else text),
     "sheet": ("Sheet", str),
     "encoding": ("Encoding", str),
 }
@@ -60,45 +60,47 @@ class Table:
         self._columns: list[str] = []
         self._column: str | None = None  # whose role is shown
         self._data: Any = None
-        self._nearby = tuple(sorted(filter(TABLE_FILE.search, _files_nearby())))
+        nearby = map(str, islice(Path().iterdir(), 1000))
+        self._nearby = tuple(sorted(filter(TABLE_FILE.search, nearby)))
 
     def problem(self) -> Problem | None:
         """The problem as the controls have it, or None while a file or target is to be chosen."""
-        self.summary = ""
-        if self.path and not self._columns:
-            self._preview()
-        options = dict(self.options)
-        target, metric = options.pop("target", None), options.pop("metric", None)
-        given = {name: repr(value) for name, value in options.items()}
-        if self.name != FILE:
-            bundled = evo.TABLES[self.name]()
-            self._columns, target = list(bundled.train), target or bundled.target
-            lines = [
-                "data = evo.people()"
-                if self.name == "People"
-                else f"data = evo.TABLES[{self.name!r}]()"
-            ]
-            if options or target != bundled.target:
-                rows = "pd.concat([data.train, data.test], ignore_index=True)"
-                loading = call("evo.load", rows, repr(target), name=repr(self.name), **given)
-                lines = ["import pandas as pd", *lines, f"data = {loading}"]
-        elif self.path and target is not None:
-            lines = [f"data = {call('evo.load', repr(self.path), repr(target), **given)}"]
-        else:
+        self.summary, lines = "", self._loading()
+        if not lines:
             return None
+        metric = self.options.get("metric")
         measure = f", metric={metric!r}" if metric else ""
         if self.name == "People":
             lines += [f"objective = evo.NetworkObjective(data{measure})", CLASSIC]
         else:
             lines += [f"plan = evo.plan_for(data, effort={EFFORT})", "space = plan.space"]
             lines += [f"objective = evo.NetworkObjective(plan.rows, plan.folds{measure})"]
-        as_recorded = self.name == "People" and not self.options
+        as_recorded = len(self.options) == 1 and lines[0] == "data = evo.people()"
         recording = Problem.from_code(*READY_MADE[RECORDED]) if as_recorded else None
         table = PEOPLE if self.name == "People" else Path(self.path).name or self.name
-        title = f"Networks that predict {style.short(target)} in {style.short(table, 40)}"
+        target = style.short(self.options["target"])
+        title = f"Networks that predict {target} in {style.short(table, 40)}"
         problem = Problem.from_code(title, "\n".join(lines), recording)
         self._data, self.summary = problem.data, problem.data._repr_html_()
         return problem
+
+    def _loading(self) -> list[str]:
+        """The lines that make `data`. There are none until a target is chosen."""
+        if self.path and not self._columns:
+            self._preview()
+        given = {name: repr(value) for name, value in self.options.items() if name != "metric"}
+        if self.name == FILE:
+            loading = call("evo.load", repr(self.path), **given)
+            return [f"data = {loading}"] if "target" in given else []
+        bundled = evo.TABLES[self.name]()
+        self._columns = list(bundled.train)
+        given["target"] = repr(self.options.setdefault("target", bundled.target))
+        loading = "evo.people()" if self.name == "People" else f"evo.TABLES[{self.name!r}]()"
+        if given == {"target": repr(bundled.target)}:
+            return [f"data = {loading}"]
+        rows = "pd.concat([data.train, data.test], ignore_index=True)"
+        again = call("evo.load", rows, name=repr(self.name), **given)
+        return ["import pandas as pd", f"data = {loading}", f"data = {again}"]
 
     def _preview(self) -> None:
         reading = {name: value for name, value in self.options.items() if name in READING}
@@ -111,30 +113,24 @@ class Table:
     def controls(self) -> Iterator[Control]:
         if self.name == FILE:
             yield Control("table", "File", "text", self._find, self.path, self._nearby)
-        columns = dict(zip(self._columns, self._columns, strict=True))
-        offered: dict[str, dict[str, Any]] = {}
+        columns, offered = _by_name(self._columns), {}
         if columns:
-            target = self.options.get(
-                "target", self._data and self.name != FILE and self._data.target
-            )
+            target = self.options.get("target")
             yield choice("table", "Target", {"(choose)": None} | columns, target, self._aim)
-            offered["task"] = dict(zip(TASKS, TASKS, strict=True))
+            offered["task"] = _by_name(TASKS)
             offered["group"] = offered["time"] = {"nothing": False} | columns
         if self._data:
             measures = metrics.measures_for(self._data.task)
             offered["metric"] = {metrics.LABELS[name]: name for name in measures}
         if self._data and self._data.task == "binary":
-            offered["positive"] = {
-                str(label): label for label in sorted(self._data.classes, key=str)
-            }
+            offered["positive"] = _by_name(sorted(self._data.classes, key=str))
         for name, options in offered.items():
             yield choice("reading", LABELS[name], GUESS | options, *self._option(name))
         if columns:
             column = self._column or self._columns[0]
-            role = self.options.get("roles", {}).get(column)
+            role, cast = self.options.get("roles", {}).get(column), partial(self._cast, column)
             yield choice("reading", "Column", columns, column, partial(setattr, self, "_column"))
-            roles = GUESS | dict(zip(ROLES, ROLES, strict=True))
-            yield choice("reading", "Its role", roles, role, partial(self._cast, column))
+            yield choice("reading", "Its role", GUESS | _by_name(ROLES), role, cast)
         for name, (label, kind) in READING.items() if self.path else ():
             value, change = self._option(name)
             if isinstance(kind, dict):
@@ -195,5 +191,5 @@ def in_terms_of_controls(message: object) -> str:
     return f"{message} Here, set {' or '.join(named)}, under Your table." if named else str(message)
 
 
-def _files_nearby() -> list[str]:
-    return [str(path) for path in islice(Path().iterdir(), 1000)]
+def _by_name(values: Iterable[Any]) -> dict[str, Any]:
+    return {str(value): value for value in values}
