@@ -12,7 +12,7 @@ FOLDER = Path(__file__).parent
 SPIRALS = """import evo_lib as evo
 evo.Workbench(problem="Spirals", strategy=evo.Generational(15, 0.07), generations=9, seed=3)"""
 FIRST_LESSON = """import evo_lib as evo
-evo.Workbench(problem="Spirals", strategy=evo.Generational(10, 0.2), generations=12)"""
+evo.Workbench(problem="Spirals", strategy=evo.Generational(10, 0.2), generations=30)"""
 BANNER = """panel => {
     const banner = document.createElement('div');
     banner.textContent = 'Only a picture. Run the cell to start the workbench.';
@@ -61,7 +61,7 @@ with tempfile.TemporaryDirectory() as folder, jupyter_lab(folder) as lab:
     first.save(FOLDER / "workbench.gif", save_all=True, **options)
 
     lab.run_first_cell(FIRST_LESSON)
-    lab.wait_for("Finished. Generation 12")
+    lab.wait_for("Finished. Generation 30")
     lab.wait_for("95%", "card")
     lab.panel.evaluate(BANNER)
     with_few_colours([shoot(lab, 700)], 256)[0].save(FOLDER / "workbench_still.png", optimize=True)

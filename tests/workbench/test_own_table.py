@@ -29,7 +29,7 @@ def table(rows=60):
 
 def test_from_an_upload_to_saved_files(user):
     user.upload("../<b>mine.csv", table().to_csv(index=False, sep=";", decimal=","))
-    assert user["Run"].disabled
+    assert user["Run"].disabled and "$x^$" in user.sees("reading")
     user.set("Target", HOSTILE[0])
     user.set("Metric", "AUC")
     user.set("Column", "=1+1")

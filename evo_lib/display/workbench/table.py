@@ -65,7 +65,8 @@ class Table:
 
     def problem(self) -> Problem | None:
         """The problem as the controls have it, or None while a file or target is to be chosen."""
-        self.summary, lines = "", self._loading()
+        self.summary = ""
+        lines = self._loading()
         if not lines:
             return None
         metric = self.options.get("metric")
