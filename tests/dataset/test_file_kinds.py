@@ -87,7 +87,8 @@ def test_an_archive_must_hold_one_file_of_a_bounded_size(monkeypatch):
 def test_arff():
     head = "% Plots\n@RELATION r\n@attribute soil {1,2}\n@attribute 'dry mass' real\n@data\n"
     frame = evo.read_table(f"{head}1,0.5\n2,?\n?,2\n".encode())
-    assert frame.fillna(0).to_dict("list") == {"soil": ["1", "2", 0], "dry mass": [0.5, 0, 2]}
+    expected = pd.DataFrame({"soil": ["1", "2", np.nan], "dry mass": [0.5, np.nan, 2]})
+    pd.testing.assert_frame_equal(frame, expected)
     with pytest.raises(ValueError, match="as ARFF: String attributes"):
         evo.read_table(f"{head.replace('real', 'string')}1,a\n".encode())
 

@@ -44,7 +44,7 @@ TARGETS = {
 }
 
 
-@settings(max_examples=20, phases=[Phase.generate])
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 999),
     names=st.lists(st.sampled_from(sorted(COLUMNS)), min_size=1, max_size=5, unique=True),

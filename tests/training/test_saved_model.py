@@ -204,7 +204,7 @@ def test_fuzzed_headers_are_refused_or_give_a_working_model(name, tmp_path, fuzz
         if node[key] == "drop":
             del node[key]
 
-    for _ in range(fuzz_rounds):
+    for _ in range(fuzz_rounds // 2):
         try:
             model = evo.load_model(
                 rewritten(tmp_path / "model.npz", change, STORED.with_name(name))

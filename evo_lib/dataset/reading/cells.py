@@ -101,15 +101,14 @@ def without_empty(frame: pd.DataFrame, unnamed: Any = True) -> pd.DataFrame:
 
 def _unique(labels: Sequence[Any]) -> list[str]:
     """A name of its own for every column."""
-    names: dict[str, None] = {}
+    names: dict[str, int] = {}  # each with the number of its last copy
     for place, label in enumerate(labels):
         is_number = isinstance(label, int | np.integer)
         name = stem = f"column {label}" if is_number else clean(label) or f"column {place}"
-        copy = 1
         while name in names:
-            copy += 1
-            name = f"{stem} ({copy})"
-        names[name] = None
+            names[stem] += 1
+            name = f"{stem} ({names[stem]})"
+        names[name] = 1
     return list(names)
 
 

@@ -86,7 +86,7 @@ def _evenly_spaced(text: str, separator: str, quote: str) -> tuple[str, str]:
             delimiter.join(_split(line, separator)) for line in text.split("\n")
         ), delimiter
     if f"{delimiter} {quote}" in text:  # a quote counts only as the first character of its cell
-        text = re.sub(f" *({quote}[^{quote}]*{quote})", r"\1", text)
+        text = re.sub(f"(?<! ) *+({quote}[^{quote}]*+{quote})", r"\1", text)
     return text, delimiter
 
 
