@@ -10,8 +10,9 @@ import pandas as pd
 
 from evo_lib import checks
 from evo_lib.dataset import review
+from evo_lib.dataset.reading import labels
 from evo_lib.dataset.reading.cells import find_column
-from evo_lib.dataset.reading.fields import Field, guess_field
+from evo_lib.dataset.reading.fields import Field
 from evo_lib.dataset.reading.options import Options, listed
 from evo_lib.dataset.reading.schema import Schema, read_first
 from evo_lib.dataset.related import INDEX, settle_related
@@ -95,7 +96,7 @@ def load(
     if test is None:
         learnt, held = data.splitter.hold_out(test_share, seed)
         data = replace(data, train=data.train.take(learnt), test=data.train.take(held))
-    data = _fit_to_training_rows(data, options)
+    data = _fit_to_training_rows(data)
     if test is not None:
         data = _with_own_test(data, test)
     review.check_size(data)
@@ -111,7 +112,7 @@ def load(
     )
 
 
-def _fit_to_training_rows(data: Dataset, options: Options) -> Dataset:
+def _fit_to_training_rows(data: Dataset) -> Dataset:
     """What only test rows hold must not reach the model, and nor must the unused columns."""
     fields, roles, reasons = dict(data.schema.fields), dict(data.roles), dict(data.reasons)
     for name in data.features:
@@ -119,8 +120,8 @@ def _fit_to_training_rows(data: Dataset, options: Options) -> Dataset:
             roles[name], reasons[name] = "ignored", "constant"
     for name, role in roles.items():
         if role == "category":
-            as_learnt = replace(options, match_case=True)  # spellings have been merged already
-            fields[name] = guess_field(data.train[name], "label", as_learnt)[0]
+            found = labels.learn(data.train[name], missing={""}, match_case=True)
+            fields[name] = fields[name].with_labels(tuple(found))
         elif role == "ignored" and name not in (data.group, data.time):
             fields[name] = Field(name, "text")
     return replace(data, schema=replace(data.schema, fields=fields), roles=roles, reasons=reasons)

@@ -47,7 +47,7 @@ def settle_target(data: Dataset, task: str | None, own: Any, match_case: bool) -
         elif column.dtype.kind == "f" and is_whole(column.to_numpy()):
             column = column.astype(np.int64)
         classes = _classes(column, task, match_case)
-        field = replace(field, kind="label", labels=classes)
+        field = field.with_labels(classes)
         dtype = column.dtype if column.isin(classes).any() else None  # not if they became text
         rows[name] = pd.Series(classes, dtype=dtype).array.take(labels.positions(column, classes))
     schema = replace(data.schema, fields=data.schema.fields | {name: field})

@@ -139,3 +139,12 @@ def test_options_that_the_training_file_needed_hold_for_it_again(top, separator,
     model, frame = fitted(content, 2, **options), evo.read_table(content, **options)
     with warnings.catch_warnings(action="ignore"):
         assert model.predict(content).equals(model.predict(frame))
+
+
+@pytest.mark.filterwarnings("error")
+def test_missing_words_among_numbered_labels_are_missing_again():
+    rows = SHOPS.assign(y=SHOPS.y.mask(SHOPS.index == 3), shop_id=[1, 2, 3, None] * 10)
+    content = rows.to_csv(index=False, na_rep="NA").encode()
+    model = fitted(content)
+    assert model.predict(content).equals(model.predict(rows))
+    pd.testing.assert_frame_equal(model.scores(content), model.scores(rows))

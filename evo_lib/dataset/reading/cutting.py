@@ -85,7 +85,8 @@ def _evenly_spaced(text: str, separator: str, quote: str) -> tuple[str, str]:
         return "\n".join(
             delimiter.join(_split(line, separator)) for line in text.split("\n")
         ), delimiter
-    if f"{delimiter} {quote}" in text:  # a quote counts only as the first character of its cell
+    # A quote counts only as the first character of its cell.
+    if quote in text and f"{delimiter} {quote}" in text:
         text = re.sub(f"(?<! ) *+({quote}[^{quote}]*+{quote})", r"\1", text)
     return text, delimiter
 

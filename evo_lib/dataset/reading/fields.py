@@ -65,6 +65,11 @@ class Field:
             return pd.Series(values.astype(np.int64))
         return pd.Series(np.where(np.isinf(values), np.nan, values), copy=False)
 
+    def with_labels(self, found: tuple[Any, ...]) -> "Field":
+        """This column as just these labels. What was missing among its numbers still is."""
+        usual = spelling.MISSING if self.kind in QUANTITIES else set()
+        return Field(self.name, "label", tuple(sorted(usual.union(self.missing))), found)
+
     def strays(self, column: pd.Series, values: pd.Series) -> pd.Series:
         """The cells that `read` made blank, though they are no known way to say missing."""
         if self.kind not in QUANTITIES or not values.hasnans:
@@ -76,7 +81,8 @@ class Field:
 
 
 def is_whole(values: np.ndarray) -> bool:
-    return bool(np.all(values == np.trunc(values)) and np.all(np.abs(values) < 2**53))
+    parts = values[:100], values  # the first few usually tell
+    return all(np.all(part == np.trunc(part)) and np.all(np.abs(part) < 2**53) for part in parts)
 
 
 def kind_of(cell: Any) -> str:
@@ -139,8 +145,7 @@ def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[
 
 def missing_codes(values: pd.Series) -> list[str]:
     """The lowest and highest value, if they are codes such as -999: repeated, and far out."""
-    known, codes = values.to_numpy(float), []
-    known = known[~np.isnan(known)]
+    known, codes = (values.dropna() if values.hasnans else values).to_numpy(float), []
     for end in {float(known.min()), float(known.max())} if len(known) else ():
         is_nines = bool(NINES.fullmatch(clean(end)))
         if (is_nines or (end <= -9 and end % 1 == 0)) and np.count_nonzero(known == end) > 1:

@@ -39,7 +39,7 @@ class Layout:
     """Judges a file's rows by a sample from its lower half, which is below any titles."""
 
     def __init__(self, grid: pd.DataFrame, widths: pd.Series) -> None:
-        filled = grid.notna().to_numpy(bool).sum(axis=1)
+        filled = grid.notna().to_numpy(bool).sum(axis=1, dtype=np.int16)
         self.grid, self.widths = grid[filled > 0], widths
         if self.grid.empty:
             raise ValueError("The file is empty.")
