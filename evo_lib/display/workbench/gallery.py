@@ -17,6 +17,7 @@ from evo_lib.display.turnover import Turnover
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
+from evo_lib.text import listing
 
 MOST_LEAVERS = 22
 ROWS_SIDE = 256  # pixels
@@ -68,7 +69,8 @@ def gallery(
             "chosen": trial.number == chosen,
         }
 
-    caption = plane.caption if plane else "a cell for each gene"
+    genes = listing(map(style.short, search.space.names), 6)
+    caption = plane.caption if plane else f"a cell for each gene: {genes}"
     if len(turnover.after) > MOST_MEMBERS:
         caption += f". The best {MOST_MEMBERS} of {len(turnover.after):,}"
     return {

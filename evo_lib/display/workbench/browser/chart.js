@@ -41,7 +41,9 @@ function drawAxes(chart, width, height) {
   if (low === high) [low, high] = [low - (Math.abs(low) || 1), high + (Math.abs(high) || 1)];
   // A log scale keeps a few bad trials from flattening the race. A shift makes room for 0 on it.
   const least = Math.min(...heights.filter((value) => value > 0));
-  const log = low >= 0 && high / least >= 10 && least < 1;
+  const main = chart.series.at(-1).points;
+  const falls = main.at(-1)[1] <= main[0][1]; // as errors do, and scores do not
+  const log = falls && low >= 0 && high / least >= 10 && least < 1;
   const warp = (value) => (log ? Math.log(value + (low ? 0 : least)) : value);
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const toX = (x) => MARGIN.left + ((right - MARGIN.left) * x) / chart.end;
