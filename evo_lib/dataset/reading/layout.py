@@ -132,7 +132,8 @@ class Layout:
         """The rows from the line `start`, less units at the top and totals or notes at the end."""
         body = self.grid.loc[start:]
         for row in self.rows(body.iloc[:3]):
-            if row.odd <= row.fitting or len(body) == 1:
+            has_no_units = set(row.filled) == {"-"} and "" in row.cells
+            if (row.odd <= row.fitting and not has_no_units) or len(body) == 1:
                 break
             body = body.iloc[1:]
         for row in self.rows(body.iloc[:0:-1].iloc[:MARGIN]):
