@@ -21,7 +21,7 @@ STRATEGIES = {
     "DifferentialEvolution": evo.DifferentialEvolution(),
     "random": evo.RandomSearch(),
 }
-SEEDS = dict.fromkeys(STRATEGIES, 10) | {"Guided": 20, "TPE": 10, "GP": 3}  # GP takes 14 s a run
+SEEDS = dict.fromkeys(STRATEGIES, 10) | {"Guided": 30, "TPE": 10, "GP": 3}  # GP takes 14 s a run
 
 
 def errors_of(task: Task, method: str, seed: int) -> list[float]:

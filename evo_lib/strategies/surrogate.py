@@ -124,7 +124,9 @@ class Surrogate:
         """
         genes = len(self.features.firsts)
         counts = [genes, genes, 1, 1]
-        prior = np.log(np.repeat([1.5 / genes, 2.8 / genes, 1.5, 0.015], counts))
+        # Between the values of a list, much can change that looks like noise.
+        noise = 0.006 if any(self.features.space.fine) else 0.015
+        prior = np.log(np.repeat([1.5 / genes, 2.8 / genes, 1.5, noise], counts))
         kinds = np.repeat(np.eye(4), counts, axis=0)
 
         def times_prior_covariance(columns: np.ndarray) -> np.ndarray:
