@@ -14,7 +14,6 @@ from evo_lib import checks, files
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial, as_metrics
 from evo_lib.experiments.jobs import Batch, run_jobs
-from evo_lib.rounding import SINGLE_PRECISION
 from evo_lib.running import sameness
 from evo_lib.running.digests import digest
 from evo_lib.running.evaluation import Evaluation, Job
@@ -91,21 +90,11 @@ def record(
 
 
 def _ladder(space: Space, objective: Objective) -> list[int]:
-    """The values of "epochs", if one training can give the results of them all.
-
-    We try that on two settings, because a subclass may change the result but not `along_epochs`.
-    """
-    along_epochs = Traits.of(objective).along_epochs
-    if not along_epochs or "epochs" not in space or space.conditional or space.constraints:
-        return []
-    for end in 0, -1:
-        params = space.decode((end,) * len(space.names))
-        called = Evaluation(objective)(Job(params)).metrics
-        [along] = map(as_metrics, along_epochs(params, [params["epochs"]]))
-        alike = np.isclose(called["error"], along["error"], SINGLE_PRECISION, 0, equal_nan=True)
-        if not alike or called.keys() != along.keys():
-            return []
-    return [space["epochs"][at] for at in range(len(space["epochs"]))]
+    """The values of "epochs", if one training can give the results of them all."""
+    is_plain = not (space.conditional or space.constraints)
+    if is_plain and "epochs" in space and Traits.of(objective).along_epochs:
+        return [space["epochs"][at] for at in range(len(space["epochs"]))]
+    return []
 
 
 def _evaluate(

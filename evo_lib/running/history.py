@@ -156,7 +156,7 @@ class History:
         elif self.strategy.lag and origins["start"] == len(self.history) and not self.used_up:
             sentences.append(f"With lag={self.strategy.lag}, no evolution took place yet.")
         if origins["fill-in"]:
-            sentences.append(f"Random fill-ins for repeated children: {origins['fill-in']:,}.")
+            sentences.append(f"Random fill-ins for refused children: {origins['fill-in']:,}.")
         return " ".join(sentences)
 
     def to_frame(self, timing: bool = False) -> "pd.DataFrame":

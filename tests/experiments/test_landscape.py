@@ -90,7 +90,7 @@ def test_each_ladder_of_epochs_is_trained_once(landscape):
             return [objective(params | {"epochs": count}) for count in epochs]
 
     assert same(evo.Landscape.record(SPACE, Ladder()), landscape)
-    assert len(trained) == 6 + 2  # two are trained to see that it agrees with a call
+    assert len(trained) == 6
 
     class Penalised(Ladder):
         def __call__(self, params):
