@@ -25,7 +25,7 @@ WATCH = """() => {
             const name = part.dataset.part;
             const text = part.textContent + (name == 'page' ? part.firstChild?.src?.length : '');
             // The browser has painted by the time of the next animation frame.
-            if (!part.hidden && text != texts[name]) {
+            if (part.firstChild && text != texts[name]) {
                 requestAnimationFrame(() => setTimeout(() => note(`${name}: ${text}`)));
             }
             texts[name] = text;
