@@ -264,8 +264,10 @@ class Comparison:
         heading = f"Best {self.label} within {self.extent}, on {self.repeats}."
         if self.optimum is not None:
             heading += f" The optimum is {format_number(self.optimum)}."
+        if not math.isfinite(self.target):  # most runs had no trial that succeeded
+            return heading
         heading += f" The target is {format_number(self.target)} or better"
-        if self.landscape and math.isfinite(self.target):
+        if self.landscape:
             share = self.landscape.share(self.shown(self.target))
             heading += f", which {format_number(100 * share)}% of all settings reach"
         return f"{heading}."

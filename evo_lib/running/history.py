@@ -192,6 +192,12 @@ class History:
             add(last, name, "metric_", metrics)
         return pd.DataFrame(first | last)
 
+    def run(self, *limits: Any, **named: Any) -> Any:
+        raise TypeError(
+            "This is only the record of a search. To go on, create it again: "
+            "evo.Search(space, objective, strategy, seed, journal=path).run(budget)."
+        )
+
     def _summary(self) -> list[str]:
         name = getattr(self.strategy, "name", type(self.strategy).__name__)
         lines = [f"{name} search, seed {self.seed}. {self.status}"]

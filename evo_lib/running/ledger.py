@@ -40,10 +40,6 @@ class Ledger(History):
     def _writing(self) -> AbstractContextManager[object]:
         return self._journal.writing() if self._journal else nullcontext()
 
-    def _write(self, record: records.Record) -> None:
-        if self._journal:
-            self._journal.add(record)
-
     @contextmanager
     def _evolving(self) -> Iterator[Broods]:
         """The loop, in step with the history."""
@@ -63,13 +59,17 @@ class Ledger(History):
     def _clock(self) -> float:
         return time.monotonic() - self._clock_zero
 
-    def _carry_over(self, broods: Broods, carried: Mapping[Any, Trial]) -> None:
+    def _carry_over(
+        self, broods: Broods, carried: Mapping[Any, Trial], retests: dict[int, dict[int, float]]
+    ) -> None:
         if not broods.open:
             broods.open_next()
         for trial in list(broods.waiting.values()):
-            if trial.genome in carried:
-                trial.take_result(carried[trial.genome])
+            if earlier := carried.get(trial.genome):
+                trial.take_result(earlier)
                 self._keep_finished(broods, trial)
+                for repeat, error in retests.get(earlier.number, {}).items():
+                    self._keep_retest(trial.number, repeat, error)
 
     def _open_generations(self, broods: Broods) -> None:
         no_limits = Limits(self)
@@ -105,6 +105,12 @@ class Ledger(History):
         self.keep(trial)
         del broods.waiting[trial.number]
         self._advance(broods)
+
+    def _keep_retest(self, number: int, repeat: int, error: float) -> None:
+        with self._writing():
+            if self._journal:
+                self._journal.add({"retest": number, "repeat": repeat, "error": error})
+            self.retests.setdefault(number, {})[repeat] = error
 
     def _advance(self, broods: Broods) -> None:
         """Close each generation whose trials have all finished, and send the journal to disk."""

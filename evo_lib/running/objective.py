@@ -98,8 +98,8 @@ class Maximized:
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         result = self.__wrapped__(*arguments, **named)
         if isinstance(result, Iterator):
-            return (_with_error(step) for step in result)
-        return _with_error(result)
+            return (with_error(step) for step in result)
+        return with_error(result)
 
     def __repr__(self) -> str:
         return f"maximize({self.__wrapped__!r})"
@@ -115,7 +115,8 @@ def maximize(objective: Objective) -> Maximized:
     return Maximized(objective)
 
 
-def _with_error(result: Any) -> dict[str, Any]:
+def with_error(result: Any) -> dict[str, Any]:
+    """A score, or metrics that hold one, with the error that a search minimises."""
     metrics = dict(result) if isinstance(result, Mapping) else {"score": result}
     try:
         return {**metrics, "error": -metrics["score"]}

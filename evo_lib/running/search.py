@@ -30,7 +30,7 @@ from evo_lib.running.history import History
 from evo_lib.running.journal import Journal
 from evo_lib.running.ledger import Ledger
 from evo_lib.running.limits import Limits
-from evo_lib.running.objective import Objective
+from evo_lib.running.objective import Objective, with_error
 from evo_lib.running.resuming import resume
 from evo_lib.running.workers import Workers
 
@@ -91,8 +91,8 @@ class Search(Ledger):
                 resume(self, file, {"start": list(given), "stop_early": stop_early}, check)
                 self._wind_clock()
             with self._evolving() as broods:
-                if carried and self.generation == 0:
-                    self._carry_over(broods, carried)
+                if earlier and carried and self.generation == 0:
+                    self._carry_over(broods, carried, earlier.retests)
 
     def ask(self) -> list[Trial]:
         """The open trials, which need a result; empty once the search can go no further.
@@ -105,8 +105,13 @@ class Search(Ledger):
         return [replace(trial, params=own_copy(trial.params)) for trial in trials]
 
     def tell(self, trial: Trial, result: Any, seconds: float = 0.0) -> None:
-        """Give a trial from `ask` its error or dict of metrics, in any order. NaN is a failure."""
+        """Give a trial from `ask` its error or dict of metrics, in any order. NaN is a failure.
+
+        If the search's objective comes from `maximize`, give the score.
+        """
         checks.instance("trial", trial, Trial, "a trial from ask()")
+        if self.traits.maximized:
+            result = with_error(result)
         outcome = Outcome(as_metrics(result), checks.number("seconds", seconds, 0))
         with self._evolving() as broods:
             if trial.generation >= broods.generation:  # asked for before a restart or an exception
@@ -203,15 +208,16 @@ class Search(Ledger):
             progress_bar(len(owed), "retest", progress) as report,
         ):
             for done, ((trial, repeat), error) in enumerate(pool.map(owed), 1):
-                with self._writing():
-                    self._write({"retest": trial.number, "repeat": repeat, "error": error})
-                    self.retests.setdefault(trial.number, {})[repeat] = error
+                self._keep_retest(trial.number, repeat, error)
                 report(done)
         return retest.table(self, chosen)
 
     @staticmethod
     def open(journal: PathLike) -> History:
-        """Read a journal, to look at or plot without its objective. The file is not changed."""
+        """Read a journal, to look at or plot without its objective. The file is not changed.
+
+        To go on with the search, create it again with the same arguments and `journal=`.
+        """
         return Journal(journal).read()
 
     def _evaluation(self, curves: bool) -> Any:

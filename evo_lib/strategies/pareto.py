@@ -25,6 +25,7 @@ class NSGA2(Genetic):
     """Evolution towards several `goals`: metrics of the objective, each to be minimised.
 
     The population is ranked front by front, and within a front the least crowded come first.
+    The one exception is the "score" of `evo.maximize`, which is maximised.
     The default goals are "error" and, if the objective reports it, "weights".
     Read the result with `search.front`, or draw it with `plots.pareto(search)`.
     """
@@ -65,12 +66,19 @@ def _scores(trials: Sequence[Trial], goals: Sequence[str]) -> np.ndarray:
     for row, trial in enumerate(trials):
         if not trial.failed:
             try:
-                scores[row] = [trial.metrics[goal] for goal in goals]
+                scores[row] = [_cost(trial, goal) for goal in goals]
             except (KeyError, TypeError, ValueError):
                 allowed = f"numbers among the objective's metrics {trial.metrics}"
-                raise ValueError(checks.refusal("goals", allowed, goals)) from None
+                message = checks.refusal("goals", allowed, goals)
+                raise ValueError(f"{message} Name yours with goals=.") from None
     scores[np.isnan(scores).any(axis=1)] = math.inf
     return scores
+
+
+def _cost(trial: Trial, goal: str) -> float:
+    """The metric, to be minimised. The score of `maximize` is not: its error stands for it."""
+    is_maximized = goal == "score" and trial.metrics.get("score") == -trial.error
+    return trial.error if is_maximized else trial.metrics[goal]
 
 
 def _dominates(one: list[float], other: list[float]) -> bool:

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from matplotlib.figure import Figure
 
 import evo_lib as evo
 
@@ -179,3 +180,34 @@ def test_rounding_is_no_improvement():
     errors = (1 - 1e-14 * step for step in range(1000))
     climb = evo.Search({"x": range(1000)}, lambda params: next(errors), evo.HillClimb())
     assert len(climb.run(200, stall=10).history) == 11
+
+
+def test_a_maximized_search_is_told_scores():
+    objective = evo.maximize(lambda params: params["x"])
+    asking = search(objective)
+    for trial in asking.ask():
+        x = trial.params["x"]
+        asking.tell(trial, [x, {"score": x}, objective(trial.params)][x % 3])
+    assert [trial.score for trial in asking.finalists(10)] == list(range(9, -1, -1))
+
+
+def test_a_score_among_several_goals_is_maximized():
+    objective = evo.maximize(lambda params: {"score": min(params["x"], 6), "size": params["x"]})
+    found = evo.Search(SPACE, objective, evo.NSGA2(goals=["score", "size"])).run(10)
+    assert sorted(trial.params["x"] for trial in found.front) == list(range(7))
+    front = evo.plots.pareto(found, ax=Figure().subplots()).lines[1]
+    assert list(front.get_ydata()) == list(range(7))
+
+
+def test_retests_carry_over_with_their_trials(tmp_path):
+    def noisy(params, trial):
+        return params["x"] + 10 * (trial.seed % 2)
+
+    earlier = search(noisy).run(10)
+    earlier.retest(10, 4)
+    assert earlier.best.error != earlier.lowest_error
+    later = search(noisy, start=earlier, seed=5, journal=tmp_path / "run.jsonl")
+    for record in later, evo.Search.open(tmp_path / "run.jsonl"):
+        assert (record.best.params, record.best.error) == (earlier.best.params, earlier.best.error)
+    with pytest.raises(TypeError, match="create it again"):
+        record.run(20)

@@ -68,3 +68,10 @@ def test_a_journal_is_shown_with_its_networks(tmp_path):
 def test_bad_arguments_are_named(name, arguments):
     with pytest.raises((TypeError, ValueError), match=name):
         evo.Workbench(**arguments)
+
+
+def test_wait_raises_the_error_that_ended_the_search():
+    bench = evo.Workbench(evo.Space(x=range(9)), lambda params: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        bench.wait()
+    bench.close()

@@ -57,6 +57,8 @@ def importance(source: History | Landscape, *, ax: Axes | None = None) -> Axes:
         basis = f"estimated from {counted(len(source.history), 'trial')}"
     else:
         label, basis = source.label, f"over all {len(source.errors):,} settings"
+    if isinstance(source, History) and any(trial.failed for trial in source.history):
+        basis += "; failures count as the worst"
     ax = style.axes(ax, f"share of the variation in {label}")
     if not any(shares.values()):
         return style.notice(ax, "No two errors differ yet.")
@@ -84,6 +86,8 @@ def pareto(search: History, goals: Sequence[str] | None = None, *, ax: Axes | No
     if goals is None:
         goals = getattr(search.strategy, "goals", None) or ()
         goals = goals[:2] if len(goals) > 1 else ("error", "weights")
+    if traits.maximized and isinstance(goals, list | tuple):
+        goals = ["error" if goal == "score" else goal for goal in goals]
     front = pareto_front(trials, goals)
     if len(goals) != 2:
         raise ValueError(checks.refusal("goals", "the names of two metrics", goals))

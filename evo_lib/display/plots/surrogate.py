@@ -30,7 +30,9 @@ def belief(search: History, generation: int = -1, *, ax: Axes | None = None) -> 
     trials = [trial for trial in search.history if trial.generation < generation]
     seen = {space.setting(trial.genome): trial.number for trial in trials}
     state = State(space, generation, trials, search.populations, seen)
-    strategy = search.strategy if isinstance(search.strategy, Guided) else Guided()
+    strategy, choice = search.strategy, "next trial"
+    if not isinstance(strategy, Guided):
+        strategy, choice = Guided(), "Guided would try"
     chosen = next(strategy.breed(state, np.random.default_rng([search.seed, generation]))).genome
     with one_thread():
         surrogate, weights = Surrogate.of(state), fitted_weights(state)
@@ -50,7 +52,7 @@ def belief(search: History, generation: int = -1, *, ax: Axes | None = None) -> 
         places = _place(np.array(learnt)[has_gene[:, gene], gene], size, panel)
         ax.plot(places, surrogate.values[has_gene[:, gene]], label="trials", **style.dots(0))
         place = _place(chosen[gene], size, panel)
-        ax.axvline(place, 0, 0.15, color=style.RED, linewidth=3, label="next trial")
+        ax.axvline(place, 0, 0.15, color=style.RED, linewidth=3, label=choice)
         for position in range(size) if size <= 3 else (0, size // 2, size - 1):
             value = values[position]
             text = f"{value:.2g}" if isinstance(value, float) else style.plain(value, 7)

@@ -61,6 +61,8 @@ def landscape_slice(
             style.label_x(ax, f"{names[0]}  (other genes as in the winner)")
     else:
         grid, label = _lowest_seen(search, genes), f"best {traits.label}"
+        if np.isnan(grid).all():
+            return style.notice(ax, "No trial has both of these genes.")
     # The map is drawn over the genes' positions. A single gene makes a map of one row.
     columns, rows, *_ = [space.sizes[gene] for gene in genes] + [1]
     look: style.Look = {"extent": (-0.5, columns - 0.5, -0.5, rows - 0.5), "origin": "lower"}
@@ -164,7 +166,10 @@ def _draw_search(ax: Axes, search: History, genes: list[int]) -> None:
     ax.plot(*places.T, "ko", markeredgewidth=0.7, label="population", **ring)
     star: style.Look = {"color": style.RED, "markersize": 9, "path_effects": HALO}
     label = f"winner, trial {search.best.number}"
-    ax.plot(*_places(space, genes, [search.best.genome]).T, "*", label=label, **star)
+    place = _places(space, genes, [search.best.genome])
+    if np.isnan(place).any():
+        label += " (it lacks one of these genes)"
+    ax.plot(*place.T, "*", label=label, **star)
     if len(members) <= MOST_NAMED:
         named = {str(member.number): place for member, place in zip(members, places, strict=True)}
         style.write_names(ax, named, color="black", path_effects=HALO)

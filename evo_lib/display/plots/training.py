@@ -40,7 +40,7 @@ def learning_curves(search: History, *, ax: Axes | None = None) -> Axes:
     sample = trials[:: math.ceil(len(trials) / MOST_CURVES)]
     ax.add_collection(LineCollection([lines[t.number] for t in sample], label="trials", **OTHERS))
     if ends := [lines[trial.number][-1] for trial in sample if trial.stopped]:
-        ax.plot(*np.transpose(ends), "x", color=style.RED, markersize=5, label="stopped early")
+        ax.plot(*np.transpose(ends), "|", color=style.RED, markersize=7, label="stopped early")
     if best and best.curve:
         points = np.vstack([lines[one.number] for one in _lineage(search, best) if one.curve])
         ax.plot(*points.T, markevery=[-1], label=_name(search, best), **style.curve(style.BLUE))

@@ -103,13 +103,18 @@ class Workbench(anywidget.AnyWidget):
             return self._desk.code()
 
     def wait(self) -> Search:
-        """Wait until the search has finished, paused, stopped or failed, and return it."""
+        """Wait until the search has finished, paused or stopped, and return it.
+
+        If it failed, this raises the error. Its finished trials are still in `search`.
+        """
         self._desk.controller.resume_if_unseen()
         try:
             self._desk.controller.wait()
         except KeyboardInterrupt:
             self.stop()
             raise
+        if self._desk.controller.error:
+            raise self._desk.controller.error
         return self.search
 
     def stop(self) -> None:
