@@ -70,7 +70,7 @@ class Search(Ledger):
 
             strategy = Guided()
         checks.instance("strategy", strategy, Strategy, "a strategy such as evo.SteadyState()")
-        checks.flag("check_objective", check_objective)
+        self._checks_objective = checks.flag("check_objective", check_objective)
         file = None if journal is None else Journal(journal)
         super().__init__(as_space(space), strategy, checks.whole("seed", seed), objective, file)
         self.identity = sameness.identify(objective)
@@ -157,6 +157,9 @@ class Search(Ledger):
         limits = Limits(self, budget, generations, seconds, target, stall)
         caught = as_catch(catch)
         checks.instance("callback", callback, (Callable, type(None)), "a function of a trial")
+        if self._checks_objective:  # its rows may have been edited since the search was made
+            way_on = "Create a new Search."
+            sameness.refuse_other(self.objective, self.identity, [], "This search", way_on)
         self.stop_reason = ""
         self._wind_clock()
         with (

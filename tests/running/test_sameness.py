@@ -156,8 +156,11 @@ def test_edited_training_rows_are_refused():
         return evo.Search({"epochs": [1, 2]}, evo.NetworkObjective(data), journal="run.jsonl")
 
     search().run(1)
-    assert len(search().history) == 1
+    live = search()
+    assert len(live.history) == 1
     data.train["age"] += 1
+    with pytest.raises(ValueError, match=r"rows.*new Search"):
+        live.run(2)
     with pytest.raises(ValueError, match="rows"):
         search()
 

@@ -29,7 +29,9 @@ class Recipe:
         return self.problem.space.narrow(**self.narrowed) if self.narrowed else self.problem.space
 
     def search(self) -> Search:
-        return Search(self.space, self.problem.objective, self.strategy, self.seed)
+        # The workbench's memory checks the objective once, instead of at every generation.
+        objective = self.problem.objective
+        return Search(self.space, objective, self.strategy, self.seed, check_objective=False)
 
     def code(self) -> str:
         """The lines that make `space`, `objective`, `strategy` and `search`."""
