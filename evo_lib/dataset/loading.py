@@ -106,6 +106,8 @@ def load(
         cautions += column_notes[column]
     return replace(
         data,
+        train=data.train.copy(),  # which joins the columns, so that comparing rows is quick
+        test=data.test.copy(),
         classes=positive_last(data.classes, data.train[target], positive),
         cautions=tuple(cautions),
         notes=(*cautions, *review.remarks(data), *data.notes),
@@ -139,7 +141,6 @@ def _with_own_test(data: Dataset, source: Any) -> Dataset:
         test[INDEX] = test.index
     return replace(
         data,
-        train=data.train.copy(),
-        test=test.reindex(columns=data.train.columns).copy(),
+        test=test.reindex(columns=data.train.columns),
         cautions=(*data.cautions, *(f"In the test table: {note}" for note in notes)),
     )

@@ -17,6 +17,7 @@ from evo_lib.dataset.table import Dataset, with_values
 INDEX = "the index"  # the column that keeps a DataFrame's index of dates
 PERSON_NAME = re.compile(rf"({PERSON})( ?(id|number|no|nr|code|name))?")
 SHORT_ID_NAME = re.compile(r"id$|\b(no|nr|num|number|subj)$")  # but also "acid" and the gas NO
+CODE = re.compile(r"[\w#@.-]*\d[\w@.-]*")  # but not 120/80 or 1:05
 
 
 def settle_related(data: Dataset, group: Any, time: Any) -> Dataset:
@@ -75,23 +76,22 @@ def _recurring_id(data: Dataset) -> str | None:
 def _fewest_ids(column: pd.Series, is_ignored: bool) -> int | None:
     """How many values show this column to be an id and no category. None if it is no id."""
     name = words_of(column.name)
-    is_person = PERSON_NAME.fullmatch(name)
-    if column.dtype.kind not in "OU" and not (
-        is_person or SHORT_ID_NAME.search(name) or ID_NAME.search(name)
-    ):
+    is_text, is_person = column.dtype.kind in "OU", PERSON_NAME.fullmatch(name)
+    if not (is_text or is_person or SHORT_ID_NAME.search(name) or ID_NAME.search(name)):
         return None
     texts = [clean(cell) for cell in column.iloc[:500].dropna().tolist()]
     stems = {re.sub(r"\d+$", "#", text) for text in set(texts)}  # P001 and P002 have the stem P#
     is_numbered = len(stems) == 1 and re.fullmatch(r"[^.]*#", min(stems))
-    if column.dtype.kind not in "OU" and not is_numbered:
+    if not (is_text or is_numbered):
         return None
     if is_person:
         return 5 if is_numbered else 30
+    has_prefix = is_numbered and stems != {"#"}
     comes_in_runs = len(set(texts)) == len(list(groupby(texts)))
-    if ID_NAME.search(name) or (SHORT_ID_NAME.search(name) and comes_in_runs):
+    if ID_NAME.search(name) or (comes_in_runs and (has_prefix or SHORT_ID_NAME.search(name))):
         return 10
-    is_code = is_ignored and (name == "name" or all(re.fullmatch(r"\S*\d\S*", t) for t in texts))
-    return 30 if is_code or (is_numbered and stems != {"#"}) else None
+    is_code = is_ignored and (name == "name" or all(map(CODE.fullmatch, texts)))
+    return 30 if is_code or has_prefix else None
 
 
 def _sorted_date(rows: pd.DataFrame) -> str | None:

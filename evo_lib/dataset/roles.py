@@ -14,7 +14,7 @@ TASKS = ("binary", "multiclass", "regression")
 MOST_LEVELS = 100  # a category's rarer values get no input of their own
 PERSON = "patient|subject|participant|person|respondent|student|speaker|customer|client|user|animal"
 COUNTED = f"{PERSON}|sample|row|case|record|serial|order|account"
-ID_NAME = re.compile(rf"\b(id|uuid|guid)$|^id |^({COUNTED}) ?(number|no|nr|id)$")
+ID_NAME = re.compile(rf"\b([psu]?id|uuid|guid)$|^id |^({COUNTED}) ?(number|no|nr|id)$")
 COUNTER_NAME = re.compile(
     r"^column \d|^(index|idx|row|#|unnamed 0)$|\b(number|num|no|nr|code|key)$"
 )
@@ -53,7 +53,8 @@ def _guess_role(column: pd.Series, kind: str, is_first: bool) -> tuple[str, str]
     counts = np.bincount(pd.factorize(known.iloc[:100_000] if kind == "text" else known)[0])
     if ID_NAME.search(name) and len(counts) > min(len(known) / 10, MOST_LEVELS):
         return "ignored", "an id"
-    if kind != "number" and len(counts) > 5 and counts[counts > 2].sum() < 0.3 * counts.sum():
+    seldom_recur = counts[counts > 2].sum() < 0.3 * counts.sum()
+    if kind != "number" and len(counts) > 5 and seldom_recur:
         is_prose = np.mean([str(cell).count(" ") for cell in known.iloc[:200]]) >= 1
         return "ignored", "free text" if is_prose else "probably an id"
     if len(counts) > MOST_LEVELS:
@@ -63,10 +64,12 @@ def _guess_role(column: pd.Series, kind: str, is_first: bool) -> tuple[str, str]
 
 def _numbers_rows(values: np.ndarray, name: str, is_first: bool) -> bool:
     """Whether whole numbers count the rows, or avoid repeats as no measurement would."""
-    steps, levels = np.diff(values.astype(float)), len(pd.unique(values))
-    if levels <= max(5, 0.9 * len(values)):
+    rows, repeats = len(values), len(values) - len(pd.unique(values))
+    if rows - repeats <= 5 or repeats >= rows / 10:
         return False
+    steps = np.diff(values.astype(float))
+    is_counting = np.mean(np.abs(steps) == 1) > 0.9
     is_serial = is_first and bool(COUNTER_NAME.search(name)) and np.all(steps > 0)
-    by_chance = len(values) / 2 * min(1, len(values) / (np.ptp(values.astype(float)) + 1))
-    avoids_repeats = 7 + 5 * (len(values) - levels) < by_chance
-    return bool(is_serial or avoids_repeats or np.mean(np.abs(steps) == 1) > 0.9)
+    pairs, span = rows**2 / 2, np.ptp(values.astype(float)) + 1
+    repeats_by_chance = min(pairs / span, rows / 2)  # of numbers drawn at random from the span
+    return bool(is_counting or is_serial or repeats_by_chance > 7 + 5 * repeats)

@@ -31,7 +31,8 @@ def said(data):
         ("patient_id", np.random.default_rng(0).permutation(WHO)),
         ("PatientID", WHO * 1.0),
         ("subject", WHO % 8),
-        ("pid", WHO),
+        ("pid", np.arange(200) % 50),
+        ("mouse", [f"M{number // 10}" for number in range(200)]),
         ("who", [f"P{number:03}" for number in WHO]),
         ("patient", [f"Ann {'abcdefghij'[n % 10]}{'vwxyz'[n // 10]}" for n in WHO]),
     ],
@@ -51,6 +52,7 @@ def test_an_id_that_recurs_is_a_group(name, ids):
         ("store_id", WHO % 4),
         ("NO", np.random.default_rng(0).permutation(WHO)),
         ("acid", WHO / 7),
+        ("pressure", [f"{90 + number // 2}/80" for number in range(200)]),
         ("subject", np.resize(["Maths", "Art", "Music", "Latin", "Sport", "Drama"], 200)),
     ],
 )
@@ -63,7 +65,10 @@ def test_rows_without_an_id_are_separate_cases():
     assert data.train["patient"].hasnans and data.test["patient"].hasnans
 
 
-@pytest.mark.parametrize("days", [DAYS, DAYS[::-1], DAYS.strftime("%d/%m/%Y"), DAYS[WHO]])
+@pytest.mark.parametrize(
+    "days",
+    [DAYS, DAYS[::-1], DAYS.strftime("%d/%m/%Y"), DAYS[WHO], DAYS.strftime("%Y%m%d").astype(int)],
+)
 def test_a_sorted_table_is_tested_on_later_rows(days):
     data = evo.load(table(day=days), "y")
     assert all(fit.day.max() < held.day.min() for fit, held in sides(data))
@@ -107,6 +112,11 @@ def test_a_repeated_code_far_from_the_rest_is_missing(code, is_missing):
     if is_missing:
         model = evo.NetworkObjective(data).fit({"epochs": 1})
         assert model.predict({"x": code}).equals(model.predict({"x": None}))
+
+
+@pytest.mark.parametrize("codes", [(-999, -888), (-9999, 99999), (998, 999)])
+def test_two_codes_do_not_hide_each_other(codes):
+    assert evo.read_table(table(x=[*codes * 10, *np.linspace(5, 20, 180)])).x.count() == 180
 
 
 def test_one_far_value_is_no_code():

@@ -135,6 +135,9 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ("a b\np 1,5\nq 2,5", {"a": ["p", "q"], "b": [1.5, 2.5]}),
         ("Rate,100\nBy,us\nn,x,y\np,1,2.5\nq,3,4.5\nr,6,1.5", {"n": ["p", "q", "r"], **XY}),
         (",a,b\n1,p,q\n2,p,r", {"column 0": [1, 2], "a": ["p", "p"], "b": ["q", "r"]}),
+        ("n,2020,2019\np,5,3\nq,2,8", {"n": ["p", "q"], "2020": [5, 2], "2019": [3, 8]}),
+        ("4,5,9,y\n1,3,2,7\n6,0,8,1", {"4": [1, 6], "5": [3, 0], "9": [2, 8], "y": [7, 1]}),
+        ("a,b\np;q;r;s,1\nt;u;v;w,2", {"a": ["p;q;r;s", "t;u;v;w"], "b": [1, 2]}),
         ("age\n30\n41", {"age": [30, 41]}),
     ],
     ids=itertools.count(),
@@ -164,6 +167,10 @@ def test_a_stray_word_does_not_turn_the_first_row_into_a_header():
         (["25/03/50", "25/03/04"], [pd.Timestamp("1950-03-25"), pd.Timestamp("2004-03-25")]),
         (["25/03/24", "25/03/40"], [pd.Timestamp("2024-03-25"), pd.Timestamp("2040-03-25")]),
         (["2024-03-14 05:30 EST"], [pd.Timestamp("2024-03-14 05:30")]),
+        (["1:05.5", "12:00.25"], [*pd.to_timedelta([65.5, 720.25], "s")]),
+        (["Mar-10", "04/2011"], [pd.Timestamp("2010-03-01"), pd.Timestamp("2011-04-01")]),
+        ([*range(20240101, 20240113)], [*pd.date_range("2024", periods=12)]),
+        ([*range(20240121, 20240141)], [*range(20240121, 20240141)]),
         (["0,125", "1,200"], [0.125, 1.2]),
         (["1.125", "2.375"], [1.125, 2.375]),
         (["2020_01", "2020_02"], ["2020_01", "2020_02"]),
@@ -219,6 +226,7 @@ def test_every_guess_can_be_overruled():
         (b'a,b\n1,x\n2,"y\n3,x\n4,y\n', "Line 3 opens a quote"),
         (b'a,b,c\n1,"x,1\n2,"y,2\n3,x,3\n4,y,4\n', "Line 2 opens a quote"),
         (b"a,b\n1,2\n4,6\n7,1\n\nc,d\n8,3\n9,9", "second table seems to start at line 6"),
+        (b"Rows,2\nSize,9\n\nn,y\np,1\nq,2\nr,4\ns,0", "second table.*line 4.*skip="),
         (b"a,b\n1,5,2,5\n2,5,3,1\n1,2,1,4", "header names 2 columns, but the rows have 4"),
         (b"", "empty"),
         (b" \n,,\n", "empty"),
@@ -345,6 +353,31 @@ def test_totals_and_comments_are_passed_over_with_a_note(row):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        SHOPS + "All,200,10\nAverage,10,0.5\nSource: our books",
+        SHOPS + "Mean,10,0.5\nSD,5.9,0.5\nMax,19.5,1",
+        SHOPS + ",200,10",
+        SHOPS.replace("s0,", "Total,200,10\ns0,"),
+        SHOPS.replace("s9,", "Subtotal,76.5,4\ns9,") + "Subtotal,123.5,6\nTotal,200,10",
+    ],
+    ids=itertools.count(),
+)
+def test_totals_of_every_shape_are_no_records(text):
+    pd.testing.assert_frame_equal(read(text), read(SHOPS))
+
+
+def test_a_last_row_is_no_total_by_chance():
+    assert len(read("size,kind\n" + "".join(f"{2**n},k\n" for n in range(14)))) == 14
+    assert len(read(SHOPS + "Average,10,1\ns,3,0")) == 22
+
+
+def test_uneven_wavelengths_are_a_header():
+    rows = [np.arange(20) ** 1.1 + 900, *np.random.default_rng(0).random((12, 20))]
+    assert len(read("\n".join(",".join(map(str, row)) for row in rows))) == 12
+
+
+@pytest.mark.parametrize(
     ("header", "rows"), [("length,spam", "{},spam\n7,ham\n"), ("x,c,y", "{},c,Y\n7,a,N\n")]
 )
 def test_a_name_may_also_be_a_value(header, rows):
@@ -354,6 +387,11 @@ def test_a_name_may_also_be_a_value(header, rows):
 def test_a_first_row_that_holds_the_target_is_the_header():
     data = evo.load(b"smoker,churn\n" + b"smoker,churn \nnever,stay\nnever,churn\n" * 9, "churn")
     assert data.features == ["smoker"]
+
+
+def test_the_target_finds_the_header_below_lines_that_look_like_records():
+    data = evo.load(b"Rows,20\nSize,9\n\nkind,y\n" + b"p,1.5\nq,2\nr,4\np,3\n" * 5, "y")
+    assert data.features == ["kind"] and len(data.train) + len(data.test) == 20
 
 
 def test_the_questions_of_a_qualtrics_export_are_no_data():

@@ -63,7 +63,8 @@ def read_cells(
         notes.append("No row names the columns, so they are numbered (header=False).")
     if passed:
         losses.append(f"Passed over as titles, remarks, totals or empty: line {listing(passed)}.")
-    if len(short := body.index[widths[body.index] < widths[body.index].median()]):
+    widths = widths[body.index]
+    if len(short := body.index[widths < widths.median()]):
         losses.append(f"Too short, so that the last cells count as missing: line {listing(short)}.")
     body = body.reset_index(drop=True)
     if names:

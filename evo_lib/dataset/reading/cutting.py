@@ -3,6 +3,7 @@
 import io
 import re
 from collections import Counter, defaultdict
+from statistics import median_low
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from evo_lib.dataset.reading.sources import MOST_COLUMNS
 # On equal evidence the first wins. One space is any run of spaces, and two are two or more.
 SEPARATORS = ("\t", "|", ";", ",", " ", "  ")
 GAPS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
-QUOTED = re.compile(r'(?<![^\s,;|:])"[^"]*(?:""[^"]*)*"(?![^\s,;|:])')
-SINGLE_QUOTED = re.compile(r"(?:^|(?<=[,;|\t])) ?'(?:[^'\n]|'')*'(?=[,;|\t]|$)", re.M)
-UNCUT = re.compile(r"[\t;|]|,(?! )|(?<=[\d.]) +(?=-?\d)")
+QUOTED = {
+    '"': re.compile(r'(?<![^\s,;|:])"[^"]*(?:""[^"]*)*"(?![^\s,;|:])'),
+    "'": re.compile(r"(?:^|(?<=[,;|\t])) ?'(?:[^'\n]|'')*'(?=[,;|\t]|$)", re.M),
+}
+STUCK = re.compile(r"(?<=\d)(?:[\t;|]|,(?! ))|[\t;|,](?=-?\d)|(?<=[\d.]) +(?=-?\d)")
 NO_TABLE = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table|%PDF)', re.I)
 SAMPLE = 100_000  # characters, from which the separator is guessed
 
@@ -33,9 +36,8 @@ def cut(text: str, separator: str | None, skip: int) -> tuple[pd.DataFrame, pd.S
             "The file is no table of text. Read it with pandas and pass the DataFrame."
         )
     head = text[: max(SAMPLE, text.find("\n", SAMPLE))]
-    is_single = '"' not in head and "'" in head and "'" not in SINGLE_QUOTED.sub("", head)
-    quote, bare = ("'", SINGLE_QUOTED.sub("x", head)) if is_single else ('"', QUOTED.sub("x", head))
-    lines = [line for line in bare.split("\n") if line.strip()]
+    quote = _quote(head)
+    lines = [line for line in QUOTED[quote].sub("x", head).split("\n") if line.strip()]
     lines = [line for line in lines if not line.startswith("#")][:150] or lines[:150]
     if not lines:
         raise ValueError("The file is empty.")
@@ -55,40 +57,52 @@ def cut(text: str, separator: str | None, skip: int) -> tuple[pd.DataFrame, pd.S
     return frame, pd.Series(widths, line_numbers), separator
 
 
+def _quote(text: str) -> str:
+    """Single quotes count if there are no double ones, and none is an apostrophe."""
+    is_single = '"' not in text and "'" in text and "'" not in QUOTED["'"].sub("", text)
+    return "'" if is_single else '"'
+
+
 def _split(line: str, separator: str) -> list[str]:
     if separator in GAPS:
         return re.split(GAPS[separator], line.strip(" "))
     return line.split(separator)
 
 
-def _merit(lines: list[str], separator: str) -> tuple[bool, float]:
-    """The right separator cuts the lines into equally many cells, and leaves nothing to be cut."""
+def _merit(lines: list[str], separator: str) -> tuple[bool, bool, float, int]:
+    """What decides between separators, in this order.
+
+    It cuts most lines. It cuts most into equally many cells. It leaves few numbers stuck to other
+    cells. More lines, such as the header, have that many cells.
+    """
     rows = [_split(line, separator) for line in lines]
     lower = rows[len(rows) // 2 :] if len(rows) > 10 else rows  # below any titles
     widths = Counter(len(row) for row in lower if len(row) > 1)
-    if widths.total() <= len(lower) / (2 if separator in GAPS else 4):
-        return False, separator == ","
-    width = widths.most_common(1)[0][0]
+    if widths.total() < len(lower) / 2 or (separator in GAPS and widths.total() == len(lower) / 2):
+        return False, separator == ",", 0, 0
+    width, count = widths.most_common(1)[0]
     even = [row for row in rows if len(row) == width]
-    cells = [cell[:200].strip() for row in even[-10:] for cell in row[:50]]
-    words = filter(UNCUT.search, cells)
-    uncut = sum(len(UNCUT.findall(cell)) for cell in words if kind_of(cell) == "label")
-    evenness = widths[width] / len(lower) + 0.01 * len(even) / len(rows)  # the header breaks a tie
-    bonus = 0.3 if separator == "\t" else 0  # a tab is never part of a sentence or a number
-    return True, evenness + bonus - 0.2 * min(uncut / len(even[-10:]), 10)
+    stuck = median_low(map(_stuck_numbers, even[-10:]))
+    if separator == "\t":  # a tab is never part of a cell, so "555 1234" beside it is one cell
+        stuck = max(stuck - 1, 0)
+    return True, count >= len(lower) / 2, -stuck, len(even)
+
+
+def _stuck_numbers(row: list[str]) -> int:
+    cells = filter(STUCK.search, (cell[:200].strip() for cell in row[:50]))
+    return sum(len(STUCK.findall(cell)) for cell in cells if kind_of(cell) == "label")
 
 
 def _evenly_spaced(text: str, separator: str, quote: str) -> tuple[str, str]:
     """The text with one plain character between cells, as the parser needs, and that character."""
-    delimiter = {" ": " ", "  ": "\t"}.get(separator, separator if separator.isascii() else "\t")
-    if separator in GAPS or delimiter != separator:
-        return "\n".join(
-            delimiter.join(_split(line, separator)) for line in text.split("\n")
-        ), delimiter
+    if separator in GAPS or not separator.isascii():
+        delimiter = " " if separator == " " else "\t"
+        lines = (delimiter.join(_split(line, separator)) for line in text.split("\n"))
+        return "\n".join(lines), delimiter
     # A quote counts only as the first character of its cell.
-    if quote in text and f"{delimiter} {quote}" in text:
+    if quote in text and f"{separator} {quote}" in text:
         text = re.sub(f"(?<! ) *+({quote}[^{quote}]*+{quote})", r"\1", text)
-    return text, delimiter
+    return text, separator
 
 
 def _parse(text: str, delimiter: str, quote: str, width: int) -> tuple[pa.Table, np.ndarray]:

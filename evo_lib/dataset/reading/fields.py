@@ -22,6 +22,7 @@ CODE = re.compile(r"0\d{3,}|\d{16,}")
 GOLDEN_STEPS = np.arange(120) * 0.618034 % 1
 DIGIT = re.compile(r"\d")
 NINES = re.compile(r"-?99+(\.9+)?")
+CODE_DIGITS = re.compile(r"-?(99+(\.9+)?|99+[78]|777+|888+)")
 
 
 @dataclass(frozen=True)
@@ -98,14 +99,26 @@ def kind_of(cell: Any) -> str:
     return "label" if math.isnan(moments.seconds(cell)) else "duration"
 
 
+def _sample(column: pd.Series) -> list[Any]:
+    """Steps of the golden ratio spread evenly, and fall in with no pattern in the rows."""
+    known = np.flatnonzero(pd.notna(column.array))
+    drawn = known if len(known) <= 120 else known[(GOLDEN_STEPS * len(known)).astype(int)]
+    return list(column.array.take(drawn).to_numpy(object))
+
+
+def _is_compact_day(cell: Any) -> bool:
+    return bool(moments.COMPACT_DAY.fullmatch(clean(cell)) and moments.day(clean(cell)))
+
+
 def guess_kind(column: pd.Series, missing: tuple[str, ...]) -> str:
     """A quantity if all cells are such, or four in five with over ten values. Otherwise labels."""
-    if column.dtype.kind in DTYPE_KINDS or column.dtype == "category":
-        return DTYPE_KINDS.get(column.dtype.kind, "label")
-    known = np.flatnonzero(pd.notna(column.array))
-    # Steps of the golden ratio spread evenly, and fall in with no pattern in the rows.
-    drawn = known if len(known) <= 120 else known[(GOLDEN_STEPS * len(known)).astype(int)]
-    cells = column.array.take(drawn).to_numpy(object).tolist()
+    if column.dtype == "category":
+        return "label"
+    cells = _sample(column)
+    if all(map(_is_compact_day, cells)) and len(set(cells)) > 10:
+        return "date"
+    if column.dtype.kind in DTYPE_KINDS:
+        return DTYPE_KINDS[column.dtype.kind]
     kinds = ["blank" if missing and key(cell) in missing else kind_of(cell) for cell in cells]
     counts = Counter(kind for kind in kinds if kind != "blank")
     kind = max(counts, key=counts.__getitem__, default="label")
@@ -123,9 +136,8 @@ def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[
         return Field(name, kind), []
     field = Field(name, kind or guess_kind(column, stated), stated)
     if field.kind == "date":
-        return replace(
-            field, zone=moments.zone(column), years_ahead=moments.years_ahead(column)
-        ), []
+        zone, years_ahead = moments.zone(column), moments.years_ahead(column)
+        return replace(field, zone=zone, years_ahead=years_ahead), []
     if field.kind != "label":
         return field, []
     missing = labels.missing_among(column) if options.missing is None else {"", *stated}
@@ -144,14 +156,27 @@ def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[
 
 
 def missing_codes(values: pd.Series) -> list[str]:
-    """The lowest and highest value, if they are codes such as -999: repeated, and far out."""
-    known, codes = (values.dropna() if values.hasnans else values).to_numpy(float), []
-    for end in {float(known.min()), float(known.max())} if len(known) else ():
-        is_nines = bool(NINES.fullmatch(clean(end)))
-        if (is_nines or (end <= -9 and end % 1 == 0)) and np.count_nonzero(known == end) > 1:
-            others = known[np.abs(known) != abs(end)]
-            if len(others) and (span := np.ptp(others)):
-                is_only_negative = is_nines and end < 0 <= others.min()
-                if is_only_negative or np.abs(others - end).min() > 5 * span:
-                    codes.append(clean(end))
-    return codes
+    """Repeated codes such as -999 that lie far from all other values, or are the only negatives."""
+    known = (values.dropna() if values.hasnans else values).to_numpy(float)
+    extremes = (known.min(), known.max()) if len(known) else ()
+    if not any(_may_be_code(end) and np.count_nonzero(known == end) > 1 for end in extremes):
+        return []  # which spares sorting most columns
+    found, counts = np.unique(known, return_counts=True)
+    ends = {*range(len(found))[:3], *range(len(found))[-3:]}
+    repeated = {float(found[at]) for at in ends if counts[at] > 1}
+    # Codes such as -999 and -888 would each hide the other, so they are set aside together.
+    codes = {value for value in repeated if CODE_DIGITS.fullmatch(clean(value))}
+    if found[0] in repeated and _may_be_code(found[0]):
+        codes.add(float(found[0]))
+    others = found[~np.isin(found, list(codes))]
+    if len(others) < 2:
+        return []
+    low, high = others[0], others[-1]
+    far = {code for code in codes if max(low - code, code - high) > 5 * (high - low)}
+    if low >= 0 and all(NINES.fullmatch(clean(code)) for code in codes if code < 0):
+        far |= {code for code in codes if code < 0}
+    return [clean(code) for code in sorted(far)]
+
+
+def _may_be_code(end: float) -> bool:
+    return bool(CODE_DIGITS.fullmatch(clean(end))) or (end <= -9 and end % 1 == 0)

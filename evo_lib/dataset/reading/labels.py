@@ -70,7 +70,5 @@ def _forms(cells: Sequence[Any]) -> list[Any]:
     texts = pd.Series([clean(cell) for cell in cells], dtype=object)
     numbers = [spelling.numbers(texts, mark) for mark in ".,"]
     dates = [moments.dates(texts, dayfirst) for dayfirst in (True, False)]
-    dates.sort(
-        key=pd.Series.count, reverse=True
-    )  # the order that fits more of them is the likelier
+    dates.sort(key=pd.Series.count, reverse=True)  # the order that fits more cells is likelier
     return [keys, *numbers, *dates, moments.durations(texts)]

@@ -17,6 +17,7 @@ from evo_lib.dataset.reading.spelling import as_text, clean, each, matching, num
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH, YEAR = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}\.?", r"(?P<year>\d{4}|\d\d)"
 EITHER_ORDER = r"^\s*(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b"
+COMPACT_DAY = re.compile(r"(?P<year>(19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>[0-3]\d)")
 DAYS = [
     re.compile(r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)"),
     re.compile(r"(?P<year>(19|20)\d\d)-(?P<month>\d\d)"),
@@ -25,6 +26,9 @@ DAYS = [
     re.compile(rf"(\w+, )?(?P<day>\d\d?)[-. ]*{MONTH},?[- ]?{YEAR}"),
     re.compile(rf"(\w+, )?{MONTH} (?P<day>\d\d?),? {YEAR}"),
     re.compile(rf"{MONTH},?[- ](?P<year>\d{{4}})"),
+    re.compile(rf"{MONTH}-(?P<year>\d\d)"),  # as Excel shows a month
+    re.compile(r"(?P<month>\d\d)/(?P<year>(19|20)\d\d)"),
+    COMPACT_DAY,
 ]
 OFFSET = r"(?:Z|UTC|GMT)?[-+]\d\d(?::?\d\d)?|Z|UTC|GMT"
 # A zone such as EST means different things in different countries, so its clock is taken as it is.
@@ -42,6 +46,8 @@ DURATION = re.compile(
 def seconds(cell: Any) -> float:
     """The length of a duration such as `2 days 03:00:00`, or the time since midnight, or NaN."""
     text = clean(cell).lower()
+    if stopwatch := re.fullmatch(r"(\d\d?):(\d\d\.\d+)", text):
+        return 60 * int(stopwatch[1]) + float(stopwatch[2])
     found = DURATION.fullmatch(text)
     if not text or not found:
         return math.nan
@@ -101,10 +107,9 @@ def zone(column: pd.Series) -> str | None:
             name = getattr(cell.tzinfo, "key", None) or getattr(cell.tzinfo, "zone", None)
             return name or cell.strftime("%z")
         if (found := re.match(PARTS, clean(cell)[:60])) and found["offset"]:
-            minutes = int(_offset(found["offset"])) // 60
-            return (
-                f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60 % 24:02}{abs(minutes) % 60:02}"
-            )
+            ahead = int(_offset(found["offset"]))
+            hours, minutes = divmod(abs(ahead) // 60, 60)
+            return f"{'-' if ahead < 0 else '+'}{hours % 24:02}{minutes:02}"
     return None
 
 
@@ -123,9 +128,8 @@ def _clocks(column: pd.Series, dayfirst: bool | None, years_ahead: int) -> tuple
     parts = arrow.extract_regex(text, PARTS)
     days, times, offsets = (arrow.struct_field(parts, [at]).to_pandas() for at in range(3))
     days = each(days, lambda cell: day(cell, dayfirst, years_ahead), "datetime64[us]")
-    return days + _lengths(each(times, lambda cell: seconds(cell or "0:00"))), each(
-        offsets, _offset
-    )
+    since_midnight = _lengths(each(times, lambda cell: seconds(cell or "0:00")))
+    return days + since_midnight, each(offsets, _offset)
 
 
 def dates(

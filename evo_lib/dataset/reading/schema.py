@@ -91,13 +91,14 @@ class Schema:
     def apply(self, cells: Cells, names: Sequence[str], notes: Any = None) -> pd.DataFrame:
         """The named columns as values. A word among numbers is refused, unless `notes` can tell."""
         fields = {name: self.fields[name] for name in names}
-        if cells.options.separator == "," != self.options.separator:  # a comma is then no mark
+        if cells.options.separator == "," and self.options.separator != ",":
+            # Between commas, the training table's decimal comma no longer holds.
             fields = {name: replace(field, decimal=None) for name, field in fields.items()}
         columns = {}
         for name, field in _settled(fields, cells.frame, cells.options).items():
             values = columns[name] = field.read(cells.frame[name])
             if len(strays := field.strays(cells.frame[name], values)):
-                note = _tolerate(field, strays, 0 if notes is None else values.count())
+                note = _tolerate(field, strays, most=0 if notes is None else values.count())
                 notes.append(note)
         return pd.DataFrame(columns, cells.frame.index, copy=False)
 
@@ -114,11 +115,7 @@ def _tolerate(field: Field, strays: pd.Series, most: int) -> str:
 
 
 def _settled(fields: dict[str, Field], frame: pd.DataFrame, options: Options) -> dict[str, Field]:
-    """The fields with a decimal mark and a date order for cells such as 1,234 and 01/02/2024.
-
-    A column's own cells decide, or else the option, or else the other columns. The last holds for
-    new rows only if those columns are written in another way than they were in training.
-    """
+    """The fields with a decimal mark and a date order for cells such as 1,234 and 01/02/2024."""
     fields = dict(fields)
     for kind, option, find_clue, without_clue in (
         ("number", "decimal", spelling.decimal_clue, _usual_decimal),
@@ -126,12 +123,14 @@ def _settled(fields: dict[str, Field], frame: pd.DataFrame, options: Options) ->
     ):
         names = [n for n in fields if fields[n].kind == kind and frame[n].dtype.kind in "OSU"]
         texts = {name: spelling.written(frame[name]) for name in names}
-        clues = {name: find_clue(text) for name, text in texts.items()}
-        news = {clues[n] for n in names if clues[n] != getattr(fields[n], option)} - {None}
-        agreed = news.pop() if len(news) == 1 else None
+        own = {name: find_clue(texts[name]) for name in names}
+        learnt = {name: getattr(fields[name], option) for name in names}
+        # A column that is written as it was in training says nothing new about the others.
+        new_clues = {own[name] for name in names if own[name] != learnt[name]} - {None}
+        of_others = new_clues.pop() if len(new_clues) == 1 else None
         for name in names:
-            choices = clues[name], getattr(options, option), agreed, getattr(fields[name], option)
-            choice: Any = next((choice for choice in choices if choice is not None), None)
+            surest_first = own[name], getattr(options, option), of_others, learnt[name]
+            choice: Any = next((clue for clue in surest_first if clue is not None), None)
             if choice is None:
                 choice = without_clue(name, texts[name], options)
             fields[name] = replace(fields[name], **{option: choice})

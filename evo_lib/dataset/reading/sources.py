@@ -26,7 +26,9 @@ from evo_lib.dataset.reading.options import OptionError
 
 LARGEST_FILE, MOST_CELLS, MOST_COLUMNS = 10**9, 500_000_000, 10_000
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-WINDOWS = ["cp1252", "iso-8859-1", "cp1254", "cp1251", "cp932", "cp949", "gb18030"]
+# With cp1250, Big5 or Thai among them, chardet takes some Western tables for those.
+WINDOWS = ["cp1252", "iso-8859-1", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+WINDOWS += ["cp932", "cp949", "gb18030"]
 PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

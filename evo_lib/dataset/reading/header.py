@@ -1,0 +1,102 @@
+"""Which row names the columns."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evo_lib.dataset.reading.fields import kind_of
+from evo_lib.dataset.reading.options import OptionError
+from evo_lib.dataset.reading.rows import Columns, Row
+from evo_lib.dataset.reading.spelling import name_key, number
+
+
+def find_header(top: list[Row], is_stated: bool, expected: Sequence[str]) -> Row | None:
+    """The row with the expected names, or else the row that looks most like a header."""
+    first = next((row for row in top if row.is_record), top[-1])
+    above = [row for row in top if row.line < first.line]
+    guess = _fullest([row for row in above if row.is_full])
+    if not guess and (is_stated or _reads_as_names(first, top)):
+        guess = first
+    if not guess and above and _names_some_columns(above[-1], first):
+        guess = above[-1]
+    named = (row for row in [guess, *top] if row and _has_names(row, expected, first))
+    return next(named, guess)
+
+
+def _fullest(rows: list[Row]) -> Row | None:
+    """The row with the most different cells: group names above it repeat, and so do units below.
+
+    Of equals it is the first below the last empty line, which ends the titles.
+    """
+    rows = [row for row in rows if not row.is_comment] or rows[-1:]
+    most = max((len(set(row.filled)) for row in rows), default=0)
+    fullest = {row.line: row for row in rows if len(set(row.filled)) == most}
+    lines = {row.line for row in rows}
+    starts = [row for line, row in fullest.items() if line - 1 not in lines]
+    return starts[-1] if starts else next(iter(fullest.values()), None)
+
+
+def _reads_as_names(first: Row, top: list[Row]) -> bool:
+    """Whether a row that could be a record is new words, or numbers that name columns."""
+    words = [cell for cell in first.filled if kind_of(cell) == "label"]
+    if words == first.filled:
+        return first.fitting < len(words) / 2
+    below = [row for row in top if row.line > first.line]
+    if not below or not _is_in_order(first):
+        return False
+    if _is_scale(first) and not any(map(_is_scale, below)):
+        return True
+    # Wavelengths: very many numbers in order, or a few beside a word above a column of numbers.
+    is_spectrum = len(_numbers(first)) > 15 and not any(map(_is_in_order, below))
+    return is_spectrum or (first.odd > 0 and len(_numbers(first)) > 2)
+
+
+def _numbers(row: Row) -> np.ndarray:
+    values = np.array([number(cell) for cell in row.filled])
+    return values[np.isfinite(values)]
+
+
+def _is_in_order(row: Row) -> bool:
+    steps = np.diff(_numbers(row))
+    return bool(len(steps) and (all(steps > 0) or all(steps < 0)))
+
+
+def _is_scale(row: Row) -> bool:
+    """Years in order, or numbers in equal steps."""
+    values = _numbers(row)
+    are_years = all(1900 <= value <= 2100 and value % 1 == 0 for value in values)
+    is_even = len(values) > 3 and np.ptp(np.diff(values)) < 1e-6
+    return _is_in_order(row) and bool(are_years or is_even or list(values) == [0, 1, 2])
+
+
+def _names_some_columns(row: Row, first: Row) -> bool:
+    """Several words right above the records are a header with gaps, and no title."""
+    return row.line == first.line - 1 and row.odd > 1 and not (row.fitting or row.is_comment)
+
+
+def _has_names(row: Row, expected: Sequence[str], first: Row) -> bool:
+    """Whether a row has half of the expected names. One name in a record is only a value."""
+    wanted = [name_key(name) for name in expected]
+    names = [name_key(cell) for cell in row.filled]
+    words = {name for name in wanted if not name.isdigit()}  # a number may be there by chance
+    shared = len(words.intersection(names))
+    is_named = names == wanted or shared >= max(1, len(words) / 2)
+    may_be_header = row.is_full and (row.line <= first.line or row.odd > row.fitting)
+    return is_named and (shared > 1 or may_be_header)
+
+
+def names_in(header: Row, columns: Columns) -> list[Any]:
+    """One name for each column."""
+    names = header.cells
+    if names[0] == "#" and len(names) > columns.width:  # as NumPy writes a header
+        names = names[1:]
+    elif re.match(r"# (?!of )", str(names[0])):
+        names = [names[0][2:], *names[1:]]
+    if (columns.sample[:, len(names) : columns.width] == "").all():
+        return names
+    if 1 < len(names) == columns.width - 1 and not columns.labels[0]:
+        return ["", *names]  # R writes no name above its row names
+    problem = f"The header names {len(names)} columns, but the rows have {columns.width}."
+    raise OptionError(problem, "skip", "Mend it, or pass over a title with skip=.")
