@@ -2,8 +2,8 @@
 
     python -m benchmarks.uneven_trials
 
-The tasks are LCBench's, and the clock is simulated, so no sampler's own time counts. One last run
-checks the simulation with real worker processes and an objective that sleeps.
+The tasks are LCBench's, and the clock is simulated, so no sampler's own time counts. Two last runs
+check the simulation with real worker processes and an objective that sleeps.
 """
 
 import heapq
@@ -20,8 +20,8 @@ from benchmarks.yahpo_tasks import NETWORKS, Task, cached
 
 WORKERS, BUDGET = 8, 100
 STRATEGIES = {"children=8": evo.Guided(children=8)}
-STRATEGIES |= {f"lag={lag}": evo.Guided(lag=lag) for lag in (8, 16, 24, 32)}
-SEEDS = dict.fromkeys(STRATEGIES, 4) | {"TPE": 3, "GP": 1}
+STRATEGIES |= {f"lag={lag}": evo.Guided(lag=lag) for lag in (8, 16, 24)}
+SEEDS = dict.fromkeys(STRATEGIES, 3) | {"TPE": 3, "GP": 1}
 
 
 def length(params: dict) -> float:
@@ -107,7 +107,8 @@ def main() -> None:
                 rows[method][f"time to {peer}'s regret"] = reached[0] if len(reached) else "never"
     print(f"The shortest trial takes 1. Seeds for each of {len(NETWORKS)} tasks: {SEEDS}\n")
     print(pd.DataFrame(rows).T.fillna("").to_markdown(disable_numparse=True))
-    print(f"\nReal workers, lag=24: {really_busy(evo.Guided(lag=24)):.0%} busy.")
+    for name in "lag=16", "lag=24":
+        print(f"Real workers, {name}: {really_busy(STRATEGIES[name]):.0%} busy.")
 
 
 if __name__ == "__main__":
