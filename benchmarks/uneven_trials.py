@@ -20,8 +20,8 @@ from benchmarks.yahpo_tasks import NETWORKS, Task, cached
 
 WORKERS, BUDGET = 8, 100
 STRATEGIES = {"children=8": evo.Guided(children=8)}
-STRATEGIES |= {f"lag={lag}": evo.Guided(lag=lag) for lag in (8, 16, 24)}
-SEEDS = dict.fromkeys(STRATEGIES, 3) | {"TPE": 3, "GP": 1}
+STRATEGIES |= {f"lag={lag}": evo.Guided(lag=lag) for lag in (16, 24)}
+SEEDS = dict.fromkeys(STRATEGIES, 2) | {"TPE": 3}
 
 
 def length(params: dict) -> float:
@@ -101,10 +101,9 @@ def main() -> None:
     for method, (busy, end, regrets) in results.items():
         rows[method] = {"busy": f"{busy:.0%}", "time for 100 trials": f"{end:.0f}"}
         rows[method]["regret"] = f"{np.exp(regrets[-1]):.2g}"
-        for peer in ("TPE", "GP"):
-            reached = times[regrets <= results[peer][2][-1]]
-            if method in STRATEGIES:
-                rows[method][f"time to {peer}'s regret"] = reached[0] if len(reached) else "never"
+        reached = times[regrets <= results["TPE"][2][-1]]
+        if method in STRATEGIES:
+            rows[method]["time to TPE's regret"] = reached[0] if len(reached) else "never"
     print(f"The shortest trial takes 1. Seeds for each of {len(NETWORKS)} tasks: {SEEDS}\n")
     print(pd.DataFrame(rows).T.fillna("").to_markdown(disable_numparse=True))
     for name in "lag=16", "lag=24":
