@@ -2,8 +2,8 @@
 
     python -m benchmarks.surrogates
 
-Optuna has its default settings. Its runs are cached: the first run takes about half an hour, and
-later ones about a minute. Guided's defaults were chosen on these tasks, with seeds from 1,000 up.
+Optuna has its default settings. Its runs are cached: the first run takes about 20 minutes, and
+later ones about three. Guided's defaults were chosen on these tasks, with seeds from 1,000 up.
 """
 
 import time
