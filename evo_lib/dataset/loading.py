@@ -13,7 +13,7 @@ from evo_lib.dataset import review
 from evo_lib.dataset.reading import labels
 from evo_lib.dataset.reading.cells import find_column
 from evo_lib.dataset.reading.fields import Field
-from evo_lib.dataset.reading.options import Options, listed
+from evo_lib.dataset.reading.options import OptionError, Options, listed
 from evo_lib.dataset.reading.schema import Schema, read_first
 from evo_lib.dataset.related import INDEX, settle_related
 from evo_lib.dataset.roles import ROLES, TASKS, give_roles, is_constant
@@ -67,6 +67,9 @@ def load(
 
     cells = read_first(source, options, [target] if isinstance(target, str) else [])
     names = list(cells.frame)
+    if len(names) == 1 and cells.options.separator:
+        problem = f"A table needs at least 2 columns, and this one has 1. {cells.notes[0]}"
+        raise OptionError(problem, "separator", "If that is wrong, name the separator=.")
     if len(names) < 2 or len(cells.frame) < FEWEST_ROWS:
         raise ValueError(
             f"A table needs at least {FEWEST_ROWS} rows and 2 columns, and this one has "

@@ -394,6 +394,11 @@ def test_the_target_finds_the_header_below_lines_that_look_like_records():
     assert data.features == ["kind"] and len(data.train) + len(data.test) == 20
 
 
+def test_an_unusual_separator_is_asked_for():
+    with pytest.raises(ValueError, match="name the separator="):
+        evo.load(b"kind~y\n" + b"p~1\nq~2\n" * 9, "y")
+
+
 def test_the_questions_of_a_qualtrics_export_are_no_data():
     ids = ",".join(f'"{{""ImportId"":""Q{n}""}}"' for n in range(3))
     frame = read(f"x,c,y\nWhat is x?,Which c?,Happy?\n{ids}\n" + "1,a,yes\n2,b,no\n" * 9)

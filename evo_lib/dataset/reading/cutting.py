@@ -47,7 +47,7 @@ def cut(text: str, separator: str | None, skip: int) -> tuple[pd.DataFrame, pd.S
     text, delimiter = _evenly_spaced(text, separator, quote)
     cells, widths = _parse(text, delimiter, quote, width)
     line_numbers = np.arange(len(cells)) + skip + 1
-    if quote in text and len(cells) <= text.count("\n"):
+    if quote in text and len(cells) <= text.count("\n"):  # some cells span lines
         _refuse_open_quotes(text, delimiter, quote, skip)
         breaks = sum(np.asarray(arrow.count_substring(c, "\n").fill_null(0)) for c in cells.columns)
         line_numbers += np.cumsum(breaks) - breaks
@@ -142,6 +142,7 @@ def _parse(text: str, delimiter: str, quote: str, width: int) -> tuple[pa.Table,
         widths[list(rows)] = other
     if len(widths) * widths.max() > 10 * len(text) + 1e6:
         raise ValueError(f"One line has {widths.max():,} cells, where most have {width:,}.")
+    # The parser takes one width at a time. Parse each, and then put the rows back in their order.
     parts = {other: parse("\n".join(rows.values()), other) for other, rows in [*others.items()]}
     parts[width] = usual
     by_width = pa.concat_tables([parts[one] for one in sorted(parts)], promote_options="default")

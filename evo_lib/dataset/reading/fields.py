@@ -21,8 +21,8 @@ MOST_LABELS = 10_000  # a column with more is text, whose spellings are not comp
 CODE = re.compile(r"0\d{3,}|\d{16,}")
 GOLDEN_STEPS = np.arange(120) * 0.618034 % 1
 DIGIT = re.compile(r"\d")
-NINES = re.compile(r"-?99+(\.9+)?")
-CODE_DIGITS = re.compile(r"-?(99+(\.9+)?|99+[78]|777+|888+)")
+NINES = [float("9" * digits + end) for digits in range(2, 11) for end in ("", ".9", ".99", ".999")]
+MISSING_CODES = [sign * n for n in (*NINES, 777, 888, 998, 7777, 8888, 9998) for sign in (1, -1)]
 
 
 @dataclass(frozen=True)
@@ -157,26 +157,18 @@ def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[
 
 def missing_codes(values: pd.Series) -> list[str]:
     """Repeated codes such as -999 that lie far from all other values, or are the only negatives."""
-    known = (values.dropna() if values.hasnans else values).to_numpy(float)
-    extremes = (known.min(), known.max()) if len(known) else ()
-    if not any(_may_be_code(end) and np.count_nonzero(known == end) > 1 for end in extremes):
-        return []  # which spares sorting most columns
-    found, counts = np.unique(known, return_counts=True)
-    ends = {*range(len(found))[:3], *range(len(found))[-3:]}
-    repeated = {float(found[at]) for at in ends if counts[at] > 1}
-    # Codes such as -999 and -888 would each hide the other, so they are set aside together.
-    codes = {value for value in repeated if CODE_DIGITS.fullmatch(clean(value))}
-    if found[0] in repeated and _may_be_code(found[0]):
-        codes.add(float(found[0]))
-    others = found[~np.isin(found, list(codes))]
-    if len(others) < 2:
+    lowest = values.min()
+    suspects = [*MISSING_CODES, lowest] if lowest <= -9 and lowest % 1 == 0 else MISSING_CODES
+    if lowest not in suspects and values.max() not in suspects:
         return []
-    low, high = others[0], others[-1]
+    counts = values[values.isin(suspects)].value_counts()
+    codes = [float(code) for code in counts.index[counts > 1]]
+    others = values[~values.isin(codes)]  # without all of them, or -888 would hide -999
+    low, high = float(others.min()), float(others.max())
+    if not low < high:
+        return []
     far = {code for code in codes if max(low - code, code - high) > 5 * (high - low)}
-    if low >= 0 and all(NINES.fullmatch(clean(code)) for code in codes if code < 0):
-        far |= {code for code in codes if code < 0}
+    negative = {code for code in codes if code < 0}
+    if low >= 0 and negative <= {-nines for nines in NINES}:
+        far |= negative
     return [clean(code) for code in sorted(far)]
-
-
-def _may_be_code(end: float) -> bool:
-    return bool(CODE_DIGITS.fullmatch(clean(end))) or (end <= -9 and end % 1 == 0)

@@ -31,11 +31,10 @@ def _fullest(rows: list[Row]) -> Row | None:
     Of equals it is the first below the last empty line, which ends the titles.
     """
     rows = [row for row in rows if not row.is_comment] or rows[-1:]
-    most = max((len(set(row.filled)) for row in rows), default=0)
-    fullest = {row.line: row for row in rows if len(set(row.filled)) == most}
-    lines = {row.line for row in rows}
-    starts = [row for line, row in fullest.items() if line - 1 not in lines]
-    return starts[-1] if starts else next(iter(fullest.values()), None)
+    blocks: dict[int, int] = {}  # for each line, the first of the lines that stand together
+    for row in rows:
+        blocks[row.line] = blocks.get(row.line - 1, row.line)
+    return max(rows, key=lambda row: (len(set(row.filled)), blocks[row.line]), default=None)
 
 
 def _reads_as_names(first: Row, top: list[Row]) -> bool:

@@ -32,7 +32,7 @@ def learn(column: pd.Series, missing: Collection[str], match_case: bool) -> dict
             alike[key(cells[code])].append(cells[code])
     labels: dict[Any, list[str]] = {}
     for spellings in alike.values():
-        texts = dict(zip(map(clean, reversed(spellings)), reversed(spellings), strict=True))
+        texts = {clean(cell): cell for cell in reversed(spellings)}  # so that the commonest stays
         if len(texts) > 1 and (match_case or any(map(CASE_COUNTS.search, texts))):
             labels |= {_storable(cell): [] for cell in texts.values()}
         else:

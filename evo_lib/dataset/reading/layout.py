@@ -73,13 +73,19 @@ def _without_units(body: pd.DataFrame, columns: Columns) -> pd.DataFrame:
 def _without_footnotes(body: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """At the end, rows of words, lone cells and totals with gaps are no records."""
     for row in columns.judge(body.iloc[:0:-1].iloc[:MARGIN]):
-        is_pair = columns.usually_filled <= 2 and len(row.cells) == columns.width
-        is_lone = len(row.filled) == 1 and not (row.fitting or (is_pair and row.cells[0] != ""))
         has_gaps = row.odd or len(row.filled) < columns.usually_filled
-        if not (row.odd > row.fitting or is_lone or (has_gaps and _says_total(row, columns))):
+        is_total = has_gaps and _says_total(row, columns)
+        if not (row.odd > row.fitting or _is_lone(row, columns) or is_total):
             break
         body = body.iloc[:-1]
     return body
+
+
+def _is_lone(row: Row, columns: Columns) -> bool:
+    """One cell that fits no column. In a table of two columns, "Bob," is a record with a blank."""
+    if columns.usually_filled <= 2 and len(row.cells) == columns.width and row.cells[0] != "":
+        return False
+    return len(row.filled) == 1 and not row.fitting
 
 
 def _without_totals(body: pd.DataFrame, columns: Columns) -> pd.DataFrame:

@@ -33,7 +33,7 @@ class Schema:
         for name, field in fields.items():
             values = field.read(frame[name])
             if len(strays := field.strays(frame[name], values)):
-                notes[name].append(_tolerate(field, strays, values.count()))
+                notes[name].append(_stray_note(field, strays, values))
                 field = replace(field, missing=(*field.missing, *sorted({*map(key, strays)})))
             guesses_codes = field.kind == "number" and options.missing is None
             if guesses_codes and (codes := missing_codes(values)):
@@ -98,17 +98,16 @@ class Schema:
         for name, field in _settled(fields, cells.frame, cells.options).items():
             values = columns[name] = field.read(cells.frame[name])
             if len(strays := field.strays(cells.frame[name], values)):
-                note = _tolerate(field, strays, most=0 if notes is None else values.count())
+                note = _stray_note(field, strays, values, is_strict=notes is None)
                 notes.append(note)
         return pd.DataFrame(columns, cells.frame.index, copy=False)
 
 
-def _tolerate(field: Field, strays: pd.Series, most: int) -> str:
+def _stray_note(field: Field, strays: pd.Series, values: pd.Series, is_strict: bool = False) -> str:
     """A note on the words among a column's numbers or dates, unless they are too many."""
-    example = repr(clean(strays.iloc[0]))
-    if len(strays) > most:
+    example, count = repr(clean(strays.iloc[0])), counted(len(strays), "cell")
+    if is_strict or len(strays) > values.count():
         raise ValueError(f"Column {field.name!r} should hold {field.kind}s, but holds {example}.")
-    count = counted(len(strays), "cell")
     return (
         f"In {field.name!r}, {example} is no usable {field.kind}, and is missing ({count} in all)."
     )
@@ -163,11 +162,15 @@ def _by_position(
     frame: pd.DataFrame, names: list[str], needed: Sequence[str], target: str
 ) -> pd.DataFrame:
     """Without a header, the columns must be all of the table's, or those less the target."""
-    layouts = {len(needed): [name for name in names if name in needed]}
-    layouts |= {len(names) - 1: [name for name in names if name != target], len(names): names}
-    # Empty columns are blanks if the count is right, unless there are rows enough to know better.
-    if frame.shape[1] not in layouts or (len(frame) > 5 and frame.iloc[:, -1].isna().all()):
-        frame = without_empty(frame) if without_empty(frame).shape[1] in layouts else frame
+    layouts = {
+        len(needed): [name for name in names if name in needed],
+        len(names) - 1: [name for name in names if name != target],
+        len(names): names,
+    }
+    # In a few rows an empty last column may be blanks. In more, it is a stray separator.
+    has_stray = len(frame) > 5 and frame.iloc[:, -1].isna().all()
+    if (has_stray or frame.shape[1] not in layouts) and without_empty(frame).shape[1] in layouts:
+        frame = without_empty(frame)
     if frame.shape[1] not in layouts:
         raise ValueError(
             f"The rows have no header and {frame.shape[1]} columns, where {len(names)} are "
