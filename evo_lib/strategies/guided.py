@@ -142,6 +142,8 @@ def _is_stuck(search: State, surrogate: Surrogate) -> bool:
     """Whether progress has stopped. The less the search has gained, the sooner it thinks so."""
     errors = sorted(trial.error for trial in search.history if not trial.failed) or [0.0]
     best, poor = errors[0], errors[int(0.8 * len(errors))]
+    if best >= -1 and errors[-1] <= 0:  # minus a share, such as a maximized accuracy
+        best, poor = 1 + best, 1 + poor
     gained = min((poor - best) / (max(abs(poor), abs(best)) or 1), 1)
     as_good_as_the_best = surrogate.numbers[surrogate.values < surrogate.values.min() + 0.1]
     idle = len(search.history) - as_good_as_the_best.min()

@@ -210,3 +210,16 @@ def test_blas_threads_neither_matter_nor_change():
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda _: genomes(run(WIDE, tied, 120)), range(2))) == [expected] * 2
     assert threadpool_info() == before
+
+
+def test_a_maximized_accuracy_is_searched_as_its_error_is():
+    space = evo.Space(x=range(64), y=range(64))
+
+    def accuracy(params):
+        return 1 - (abs(params["x"] - 20) + abs(params["y"] - 45) + 1) / 512
+
+    by_score = evo.Search(space, evo.maximize(accuracy)).run(70)
+    by_error = evo.Search(space, lambda params: 1 - accuracy(params)).run(70)
+    for search in by_score, by_error:
+        assert search.best.params == {"x": 20, "y": 45}
+        assert "random" not in {trial.origin for trial in search.history}
