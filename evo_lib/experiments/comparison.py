@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_SEEDS = 10_000
+MOST_COMBINATIONS = 10_000
 A_STRATEGY = "a strategy such as evo.SteadyState()"
 
 
@@ -109,9 +110,8 @@ def sweep(
     sweep(space, objective, SteadyState(), population_size=[5, 20], mutation_rate=[0.1, 0.5])
     """
     checks.instance("strategy", strategy, Strategy, A_STRATEGY)
-    options = {
-        name: settings.pop(name) for name in compare.__kwdefaults__ or () if name in settings
-    }
+    option_names = compare.__kwdefaults__ or {}
+    options = {name: settings.pop(name) for name in option_names if name in settings}
     if not settings:
         raise ValueError("Name the settings to sweep, as in population_size=[5, 10, 20].")
     for name, values in settings.items():
@@ -119,7 +119,7 @@ def sweep(
         if isinstance(values, str) or not np.iterable(values):
             raise TypeError(checks.refusal(name, "a list of the values to try", values))
     grid = Space({name: list(values) for name, values in settings.items()})
-    checks.whole("the number of combinations of settings", grid.size, 1, 10_000)
+    checks.whole("the number of combinations of settings", grid.size, 1, MOST_COMBINATIONS)
     shown, variants = Space(grid.describe()), {}
     for genome in grid.genomes():
         name = ", ".join(f"{key}={value!r}" for key, value in shown.decode(genome).items())
@@ -194,10 +194,11 @@ def _named(strategies: Any) -> dict[str, Strategy]:
     checks.instance("strategies", strategies, (Mapping, list, tuple), "a dict or list of them")
     if not isinstance(strategies, Mapping):
         kinds = [type(strategy).__name__ for strategy in strategies]
-        strategies = {
-            kind if kinds.count(kind) == 1 else f"{kind} {kinds[: at + 1].count(kind)}": strategy
-            for at, (kind, strategy) in enumerate(zip(kinds, strategies, strict=True))
-        }
+        listed, strategies = strategies, {}
+        for at, kind in enumerate(kinds):
+            number = kinds[: at + 1].count(kind)
+            name = kind if kinds.count(kind) == 1 else f"{kind} {number}"
+            strategies[name] = listed[at]
     checks.whole("the number of strategies", len(strategies), 1)
     for name, strategy in strategies.items():
         checks.instance("each name in strategies", name, str, "text")

@@ -11,11 +11,14 @@ import numpy as np
 
 from evo_lib import checks
 from evo_lib.evolution.space import Space
+from evo_lib.experiments.grid import FORBIDDEN
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.running.history import History
 
 MOST_TRIALS = 1000
-PROBES = 300
+PROBES = 300  # random genomes on which each gene is drawn again
+STAIRS = 10  # the most steps in a gene's staircase
+WILD = 10  # an error counts at most this many times the range of the best 95%
 
 
 def importance(source: History | Landscape) -> dict[str, float]:
@@ -28,7 +31,7 @@ def importance(source: History | Landscape) -> dict[str, float]:
     if isinstance(source, History):
         effects = _estimated_effects(source)
     else:
-        errors = np.ma.array(source.metrics["error"] * 1.0, mask=source.stand_ins < 0)
+        errors = np.ma.array(source.metrics["error"] * 1.0, mask=source.stand_ins == FORBIDDEN)
         errors[~errors.mask] = _tamed(errors.compressed())
         effects = np.array([errors.var(axis=gene).mean() for gene in range(errors.ndim)])
     shares = (effects / (effects.sum() or 1)).tolist()
@@ -38,7 +41,8 @@ def importance(source: History | Landscape) -> dict[str, float]:
 def _estimated_effects(search: History) -> np.ndarray:
     trials, space, sizes = list(search.history), search.space, search.space.sizes
     if len(trials) > MOST_TRIALS:  # the early ones are spread most widely, so they tell most
-        trials = [trials[at - 1] for at in np.unique(np.geomspace(1, len(trials), 2000, dtype=int))]
+        places = np.geomspace(1, len(trials), 2 * MOST_TRIALS, dtype=int)  # many fall together
+        trials = [trials[place - 1] for place in np.unique(places)]
     errors, effects = _tamed(np.array([trial.error for trial in trials])), np.zeros(len(sizes))
     if len(set(errors)) < 2:
         return effects
@@ -71,23 +75,23 @@ def _fit(genomes: np.ndarray, errors: np.ndarray, sizes: tuple[int, ...]) -> Cal
     from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.linear_model import Lasso
 
-    steps = {(gene, size * at // 10) for gene, size in enumerate(sizes) for at in range(10)}
+    steps = {(gene, size * at // STAIRS) for gene, size in enumerate(sizes) for at in range(STAIRS)}
     genes, edges = np.transpose(sorted(steps))
-    heights = Lasso(0.0005, tol=1e-3, max_iter=20_000).fit(genomes[:, genes] >= edges, errors).coef_
-    genes, edges, heights = genes[heights != 0], edges[heights != 0], heights[heights != 0]
+    lasso = Lasso(alpha=0.0005, tol=1e-3, max_iter=20_000)
+    heights = lasso.fit(genomes[:, genes] >= edges, errors).coef_
+    used = heights != 0
+    genes, edges, heights = genes[used], edges[used], heights[used]
 
     def climb(rows: np.ndarray) -> np.ndarray:
         return (rows[:, genes] >= edges) @ heights
 
-    trees = ExtraTreesRegressor(20, max_depth=10, random_state=0).fit(
-        genomes, errors - climb(genomes)
-    )
+    forest = ExtraTreesRegressor(n_estimators=20, max_depth=10, random_state=0)
+    forest.fit(genomes, errors - climb(genomes))
 
     def predict(rows: np.ndarray) -> np.ndarray:
         cells = rows.astype(np.float32)  # tree by tree, because the forest's checks take far longer
-        return climb(rows) + np.mean(
-            [tree.predict(cells, check_input=False) for tree in trees], axis=0
-        )
+        rests = [tree.predict(cells, check_input=False) for tree in forest]
+        return climb(rows) + np.mean(rests, axis=0)
 
     return predict
 
@@ -99,5 +103,5 @@ def _tamed(errors: np.ndarray) -> np.ndarray:
     if not known.size or known.min() == known.max():
         return (~succeeded).astype(float)
     low, usual, high = np.quantile(known, [0, 0.95, 1], method="lower")
-    span = min(high - low, 10 * (usual - low) or math.inf)
+    span = min(high - low, WILD * (usual - low) or math.inf)
     return np.minimum((np.where(succeeded, errors, math.inf) - low) / span, 1)

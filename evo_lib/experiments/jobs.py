@@ -52,8 +52,10 @@ def run_jobs(
 
     def parts(first: int, count: int) -> Iterator[Sequence[Any]]:
         while first < len(jobs):
-            by_pace = PART_SECONDS * done / (time.monotonic() - started + PART_SECONDS)
-            size = 1 if count == 1 else max(1, int(min(by_pace, len(jobs) / ROUNDS) / count))
+            size = 1
+            if count > 1:
+                done_in_a_part = PART_SECONDS * done / (time.monotonic() - started + PART_SECONDS)
+                size = max(1, int(min(done_in_a_part, len(jobs) / ROUNDS) / count))
             yield jobs[first : first + size]
             first += size
 

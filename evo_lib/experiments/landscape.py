@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,7 @@ import numpy as np
 
 from evo_lib import checks, files
 from evo_lib.evolution.space import Params, Space, as_space
-from evo_lib.experiments import recording
-from evo_lib.genes.choices import Choices
+from evo_lib.experiments import grid, landscape_file, recording
 from evo_lib.rounding import settled
 from evo_lib.running.history import History
 from evo_lib.running.objective import Traits
@@ -21,7 +20,6 @@ from evo_lib.text import format_number
 if TYPE_CHECKING:
     import pandas as pd
 
-VERSION = 2
 Genes = Space | Mapping[str, Any]
 
 
@@ -43,11 +41,11 @@ class Landscape:
         labels: Mapping[str, str] | None = None,
         maximized: bool = False,
     ) -> None:
-        self.space = recording.listed(as_space(space))
+        self.space = grid.listed(as_space(space))
         checks.instance("metrics", metrics, Mapping, "a dict from names to arrays")
         checks.whole("the number of metrics", len(metrics), 1)
         checks.instance("labels", labels, Mapping | None, "a dict from metrics to text")
-        self._stored = {name: _table(name, metrics[name], self.space) for name in metrics}
+        self._stored = {name: grid.as_table(name, metrics[name], self.space) for name in metrics}
         self.metric, self.labels = checks.choice("metric", metric, self._stored), dict(labels or {})
         for text in (*self.labels, *self.labels.values()):
             checks.instance("labels", text, str, "text")
@@ -56,10 +54,9 @@ class Landscape:
         self._error_is_score = checks.flag("maximized", maximized)
         self.maximized = maximized and metric == "error"
         if self.space.conditional:
-            errors, allowed = self.metrics["error"], self.stand_ins >= 0
-            if not np.array_equal(
-                errors.flat[self.stand_ins[allowed]], errors[allowed], equal_nan=True
-            ):
+            errors, allowed = self.metrics["error"], self.stand_ins != grid.FORBIDDEN
+            of_stand_ins = errors.flat[self.stand_ins[allowed]]
+            if not np.array_equal(of_stand_ins, errors[allowed], equal_nan=True):
                 raise ValueError("The errors differ with a gene that `When` makes absent")
 
     @classmethod
@@ -80,7 +77,7 @@ class Landscape:
         With a `path`, the same call goes on after an interrupt, an error or a crash. It first makes
         sure that the objective is the same, unless `check_objective` is False.
         """
-        space = recording.listed(as_space(space))
+        space = grid.listed(as_space(space))
         checks.instance("objective", objective, Callable, "a function of params")
         checks.flag("check_objective", check_objective)
         notes = None if path is None else Path(f"{files.as_path(path)}.unfinished")
@@ -105,7 +102,7 @@ class Landscape:
 
     @cached_property
     def stand_ins(self) -> np.ndarray:
-        return recording.stand_ins(self.space)
+        return grid.stand_ins(self.space)
 
     @cached_property
     def counted(self) -> np.ndarray:
@@ -156,7 +153,7 @@ class Landscape:
 
     def within(self, space: Genes) -> "Landscape":
         """The part that lies in a narrower space, with that part's own optimum and ranks."""
-        space = recording.listed(as_space(space))
+        space = grid.listed(as_space(space))
         if space is self.space:
             return self
         if set(space.names) != set(self.space.names):
@@ -170,7 +167,8 @@ class Landscape:
         return Landscape(space, metrics, self.metric, self.labels, self._error_is_score)
 
     def _positions(self, name: str, gene: Any) -> Sequence[int]:
-        if repr(_values(gene)) == repr(_values(self.space[name])):  # a file has text for tuples
+        # Compared as text, because a file has text for tuples.
+        if repr(grid.values_of(gene)) == repr(grid.values_of(self.space[name])):
             return range(len(gene))
         return [self.space.position(name, gene[at]) for at in range(len(gene))]
 
@@ -178,7 +176,7 @@ class Landscape:
         """One row of metrics for each setting, indexed by the genes."""
         import pandas as pd
 
-        values = [_values(self.space[name]) for name in self.space]
+        values = [grid.values_of(self.space[name]) for name in self.space]
         index = pd.MultiIndex.from_product(values, names=self.space.names)
         frame = pd.DataFrame({name: table.ravel() for name, table in self.metrics.items()}, index)
         if self.maximized:
@@ -194,35 +192,14 @@ class Landscape:
 
     def save(self, path: files.PathLike) -> Path:
         """Write a `.npz` file. Values such as tuples become text; `within` brings them back."""
-        header: dict[str, Any] = {"space": self.space.describe(), "metrics": list(self._stored)}
-        header |= {"metric": self.metric, "labels": self.labels, "maximized": self._error_is_score}
-        arrays = {f"metric_{at}": table for at, table in enumerate(self._stored.values())}
-        arrays["allowed"] = self.stand_ins >= 0  # a file holds no code, but a constraint's answers
-        return files.save_archive(path, "landscape", VERSION, header, arrays)
+        about = {"metric": self.metric, "labels": self.labels, "maximized": self._error_is_score}
+        allowed = self.stand_ins != grid.FORBIDDEN
+        return landscape_file.save(path, self.space, self._stored, allowed, about)
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Landscape":
         """Read a file that `save` or `record` wrote."""
-
-        def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Landscape":
-            space, names = Space.from_description(header["space"]), header["metrics"]
-            # Were Space to reorder the values, each error would land on another setting.
-            if repr(space.describe()) != repr(header["space"]):
-                raise ValueError("its genes hold values that are repeated or out of order")
-            maximized = False
-            if header["version"] > 1:
-                maximized, allowed = (
-                    header["maximized"],
-                    _table("allowed", arrays.pop("allowed"), space),
-                )
-                if not allowed.all():
-                    space = space.where(partial(_is_allowed, space, allowed))
-            if not isinstance(names, list) or not len(names) == len(set(names)) == len(arrays):
-                raise ValueError("its metrics do not match its arrays")
-            metrics = {name: arrays[f"metric_{at}"] for at, name in enumerate(names)}
-            return cls(space, metrics, header["metric"], header["labels"], maximized)
-
-        return files.load_archive(path, "landscape", VERSION, build)
+        return landscape_file.load(path, cls)
 
     def __repr__(self) -> str:
         failures = np.isinf(self.errors).sum()
@@ -248,22 +225,3 @@ def ground_truth(searches: Sequence[History]) -> tuple[Landscape | None, float |
         return landscape, landscape.optimum
     # An optimum that the space leaves out would be a goal that no strategy can reach.
     return None, traits.optimum if traits.space in (None, space) else None
-
-
-def _is_allowed(space: Space, allowed: np.ndarray, params: Params) -> bool:
-    return bool(allowed[space.encode(params)])
-
-
-def _values(gene: Any) -> list[Any]:
-    return gene.describe() if isinstance(gene, Choices) else [gene[at] for at in range(len(gene))]
-
-
-def _table(name: str, values: Any, space: Space) -> np.ndarray:
-    checks.instance("a metric's name", name, str, "text")
-    table = np.asarray(values)
-    if table.shape != space.sizes or table.dtype.kind not in "biuf":
-        allowed, found = f"numbers of shape {space.sizes}", f"{table.dtype} {table.shape}"
-        raise ValueError(checks.refusal(f"metric {name!r}", allowed, found))
-    table = np.where(np.isfinite(table), table, math.nan) if table.dtype.kind == "f" else table * 1
-    table.flags.writeable = False  # the optimum and ranks are worked out only once
-    return table

@@ -39,9 +39,8 @@ def strategies_of(results: Mapping[str, Comparison]) -> list[str]:
         checks.instance(f"results[{problem!r}]", result, Comparison, "what evo.compare returns")
         names = names or list(result.runs)
         if set(result.runs) != set(names):
-            raise ValueError(
-                checks.refusal(f"The strategies of {problem!r}", f"{names}", [*result.runs])
-            )
+            subject = f"The strategies of {problem!r}"
+            raise ValueError(checks.refusal(subject, str(names), list(result.runs)))
     return names
 
 

@@ -10,44 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from evo_lib import checks, files
+from evo_lib import files
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial, as_metrics
+from evo_lib.experiments import grid
 from evo_lib.experiments.jobs import Batch, run_jobs
 from evo_lib.running import sameness
 from evo_lib.running.digests import digest
 from evo_lib.running.evaluation import Evaluation, Job
 from evo_lib.running.objective import Objective, Traits
 
-MOST_SETTINGS = 2_000_000
 MOST_CANDIDATES = 1000  # recorded settings, of which one is evaluated again to check the objective
 NOTES_VERSION = 1
 Rungs = list[dict[str, float]]  # the metrics of one training: once, or after each number of epochs
-
-
-def listed(space: Space) -> Space:
-    """The space, if its settings can be listed."""
-    for name, fine in zip(space.names, space.fine, strict=True):
-        if fine:
-            raise ValueError(
-                f"A landscape holds every setting, and gene {name!r} is {space[name]}. "
-                f"List some of its values, as in space.narrow({name}=[...])."
-            )
-    if space.conditional or space.constraints:  # then its genomes are looked at one by one
-        checks.whole("the number of settings in space", math.prod(space.sizes), 1, MOST_SETTINGS)
-    return space
-
-
-def stand_ins(space: Space) -> np.ndarray:
-    """For each genome, the number of the first with the same setting, or -1 if it is forbidden."""
-    if not space.conditional and not space.constraints:
-        return np.arange(math.prod(space.sizes)).reshape(space.sizes)
-    first: dict[Any, int] = {}
-    numbers = [
-        first.setdefault(space.setting(genome), number) if space.allows(genome) else -1
-        for number, genome in enumerate(space.genomes())
-    ]
-    return np.reshape(numbers, space.sizes)
 
 
 def record(
@@ -59,11 +34,11 @@ def record(
     progress: bool,
 ) -> dict[str, np.ndarray]:
     """An array for each metric that is a number. NaN marks a failed or forbidden setting."""
-    checks.whole("the number of settings in space", math.prod(space.sizes), 1, MOST_SETTINGS)
+    grid.check_size(space)
     epochs = _ladder(space, objective)
     starts = space.narrow(epochs=epochs[-1:]) if epochs else space
-    numbers = stand_ins(starts)
-    finished: dict[int, Rungs] = {-1: [{} for _ in epochs or [0]]}
+    numbers = grid.stand_ins(starts)
+    finished: dict[int, Rungs] = {grid.FORBIDDEN: [{} for _ in epochs or [0]]}
     if notes is not None:
         plan = {"version": NOTES_VERSION, "space": digest(space.describe()), "ladder": bool(epochs)}
         finished |= _resume(notes, plan, starts, objective, check)
@@ -118,20 +93,23 @@ def _line(record: Any) -> bytes:
     return b"\n%08x %s" % (zlib.crc32(text), text)
 
 
+def _intact_records(notes: Path) -> list[Any]:
+    records = []
+    for line in notes.read_bytes().split(b"\n"):
+        checksum, _, text = line.partition(b" ")
+        if text and checksum == b"%08x" % zlib.crc32(text):
+            records.append(json.loads(text))
+    return records
+
+
 def _resume(
     notes: Path, plan: dict[str, Any], space: Space, objective: Objective, check: bool
 ) -> dict[int, Rungs]:
     """What an earlier call finished. A damaged line is left out, and its setting is done again."""
-    lines = notes.read_bytes().split(b"\n") if notes.exists() else []
-    records = [
-        json.loads(one[9:])
-        for one in lines
-        if one[:9] == b"%08x " % zlib.crc32(one[9:]) and one[9:]
-    ]
+    records = _intact_records(notes) if notes.exists() else []
     if len(records) < 2 or not isinstance(records[0], dict):
-        files.write_atomically(
-            notes, _line({"plan": plan, "objective": sameness.identify(objective)})
-        )
+        header = {"plan": plan, "objective": sameness.identify(objective)}
+        files.write_atomically(notes, _line(header))
         return {}
     header, finished = records[0], dict(records[1:])
     source, way_on = repr(str(notes)), "Delete that file, or record to another path."

@@ -4,18 +4,17 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from evo_lib import checks
+from evo_lib.experiments.curves import Curves
 from evo_lib.experiments.landscape import Landscape, ground_truth
 from evo_lib.experiments.latex import to_latex
-from evo_lib.experiments.runs import UNITS, Run, at_one_budget, opened, reduce
-from evo_lib.experiments.significance import LEVEL, are_paired, duel, holm, quartiles, too_few
-from evo_lib.rounding import reaches, settled
+from evo_lib.experiments.runs import UNITS, as_runs, at_one_budget, opened
+from evo_lib.experiments.significance import LEVEL, duel, holm, quartiles, too_few
 from evo_lib.running.history import History
 from evo_lib.text import as_written, counted, format_number, listing
 
@@ -23,10 +22,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NO_DIFFERENCE = "no detectable difference"
+TOP_SHARE = 0.01  # of a landscape's settings, which reach the default target
 
 
 @dataclass(repr=False, eq=False)
-class Comparison:
+class Comparison(Curves):
     """Runs of several strategies, from `evo.compare` or `Comparison.of`.
 
     Read `verdict`, `summary()`, `tests()` or `to_frame()`. `searches[name]` holds the runs as they
@@ -34,11 +34,6 @@ class Comparison:
     """
 
     searches: dict[str, list[Any]]
-    runs: dict[str, list[Run]]
-    budget: float
-    x: str  # the budget's unit
-    label: str
-    maximized: bool
     optimum: float | None = None
     target: float = math.nan
     landscape: Landscape | None = None
@@ -67,7 +62,7 @@ class Comparison:
         maximize: the lists hold scores, of which higher is better.
         """
         searches = opened(runs)
-        reduced = reduce(searches, checks.flag("maximize", maximize))
+        reduced = as_runs(searches, checks.flag("maximize", maximize))
         reduced, budget, notes = at_one_budget(reduced, budget, x)
         maximized = next(iter(reduced.values()))[0].maximized
         ours = [one for name in searches for one in searches[name] if isinstance(one, History)]
@@ -75,7 +70,7 @@ class Comparison:
         if len(labels) > 1:
             notes.append(f"The searches do not measure the same thing: {listing(labels)}.")
         label = label or next(iter(labels), "score" if maximized else "error")
-        result = cls(searches, reduced, budget, x, str(label), maximized, notes=notes)
+        result = cls(reduced, budget, x, str(label), maximized, searches, notes=notes)
         result.landscape, known = ground_truth(ours)
         if optimum is not None:
             result.optimum = checks.number("optimum", optimum)
@@ -87,59 +82,19 @@ class Comparison:
             notes.append(f"In {failures:,} of {len(finals):,} searches no trial succeeded.")
         return result
 
-    def shown(self, errors: Any) -> Any:
-        """Errors as scores, if the objective is maximised. It also turns scores into errors."""
-        return 0 - errors if self.maximized else errors
-
-    @property
-    def seeds(self) -> tuple[int, ...]:
-        """The seeds, if every strategy ran on the same ones."""
-        seeds = list(self._seeds.values())
-        return tuple(seeds[0]) if are_paired(*seeds) else ()
-
-    @cached_property
-    def curves(self) -> dict[str, np.ndarray]:
-        """`curves[name][run, trial]` is the best so far, and infinite until a trial succeeds."""
-        runs = {
-            name: [run.until(self.x, self.budget) for run in own] for name, own in self.runs.items()
-        }
-        longest = max(len(run) for own in runs.values() for run in own)
-        trials = np.arange(self.budget if self.x == "trial" else max(longest, 1)) + 1
-        return {
-            name: self.shown(np.array([run.best_after("trial", trials) for run in own]))
-            for name, own in runs.items()
-        }
-
-    @property
-    def finals(self) -> dict[str, np.ndarray]:
-        """The best of each run, within the budget."""
-        return {name: self.shown(errors) for name, errors in self._final_errors.items()}
-
-    @cached_property
-    def ranking(self) -> list[str]:
-        """The strategies, with the best median first; among equals, the best mean."""
-        finals = self._final_errors
-        return sorted(finals, key=lambda name: (self._medians[name], finals[name].mean()))
-
-    def errors(self, name: str, x: str, amounts: np.ndarray) -> np.ndarray:
-        """A row for each run, with its lowest error after each amount of trials, epochs or time."""
-        return np.array([run.best_after(x, amounts) for run in self.runs[name]])
-
-    def band(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The lower quartile, median and upper quartile over the runs, after each trial."""
-        low, median, high = quartiles(self.curves[checks.choice("name", name, self.runs)])
-        return low, median, high
-
     def to_frame(self) -> "pd.DataFrame":
         """One row for each strategy, run and number of trials, with the best result by then."""
-        runs = [(at, run) for at, name in enumerate(self.runs) for run in self.runs[name]]
         curves = np.concatenate(list(self.curves.values()))
-        rows, trials = np.indices(curves.shape).reshape(2, -1)
-        frame = self._keys().iloc[np.array([at for at, _ in runs])[rows]].reset_index(drop=True)
+        curve_of_row, trial_of_row = np.indices(curves.shape).reshape(2, -1)
+        counts = [len(runs) for runs in self.runs.values()]
+        strategy_of_curve = np.repeat(range(len(counts)), counts)
+        frame = self._keys().iloc[strategy_of_curve[curve_of_row]].reset_index(drop=True)
         if not self.seeds:
-            frame["run"] = np.concatenate([range(len(each)) for each in self.runs.values()])[rows]
-        frame["seed"], frame["trials"] = np.array([run.seed for _, run in runs])[rows], trials + 1
-        return frame.assign(**{f"best_{self._measure}": curves.ravel()})
+            frame["run"] = np.concatenate([range(count) for count in counts])[curve_of_row]
+        frame["seed"] = np.concatenate(list(self._seeds.values()))[curve_of_row]
+        frame["trials"] = trial_of_row + 1
+        frame[f"best_{self.traits.result}"] = curves.ravel()
+        return frame
 
     def summary(self, target: float | None = None) -> "pd.DataFrame":
         """One row for each strategy: its results, and how often and how soon it hit `target`.
@@ -152,19 +107,16 @@ class Comparison:
         rows = []
         for name, curves in self.curves.items():
             low, median, high = quartiles(curves[:, -1])
-            row = {f"median_{self._measure}": median, "lower_quartile": low, "upper_quartile": high}
+            row = {f"median_{self.traits.result}": median}
+            row |= {"lower_quartile": low, "upper_quartile": high}
             if self.landscape is not None:
-                row["median_rank"] = np.median(
-                    list(map(self.landscape.rank, self._final_errors[name]))
-                )
+                ranks = [self.landscape.rank(error) for error in self._final_errors[name]]
+                row["median_rank"] = np.median(ranks)
             reached = self.reached(self.shown(curves), target)
             needed = np.where(reached[:, -1], reached.argmax(axis=1) + 1, math.inf)
             row |= {"success_rate": reached[:, -1].mean(), "trials_to_target": np.median(needed)}
             rows.append(row)
         return pd.concat([self._keys(), pd.DataFrame(rows)], axis=1)
-
-    def reached(self, errors: np.ndarray, target: float) -> np.ndarray:
-        return reaches(errors, self.shown(target)) & np.isfinite(errors)
 
     def tests(self, level: float = LEVEL) -> "pd.DataFrame":
         """A test of the final results, with one row for each pair of strategies.
@@ -208,24 +160,8 @@ class Comparison:
         most = counted(max(counts), "seed" if self.seeds else "run")
         return most if min(counts) == max(counts) else f"{min(counts):,} to {most}"
 
-    @cached_property
-    def _final_errors(self) -> dict[str, np.ndarray]:
-        return {name: self.shown(curves[:, -1]) for name, curves in self.curves.items()}
-
-    @cached_property
-    def _medians(self) -> dict[str, float]:
-        return {name: settled(np.median(errors)) for name, errors in self._final_errors.items()}
-
-    @cached_property
-    def _seeds(self) -> dict[str, list[Any]]:
-        return {name: [run.seed for run in own] for name, own in self.runs.items()}
-
-    @property
-    def _measure(self) -> str:
-        return "score" if self.maximized else "error"
-
     def _target(self) -> float:
-        if self.landscape and (threshold := self.landscape.threshold(0.01)) is not None:
+        if self.landscape and (threshold := self.landscape.threshold(TOP_SHARE)) is not None:
             return float(self.shown(threshold))
         if self.optimum is not None:
             return self.optimum
@@ -245,12 +181,12 @@ class Comparison:
             visible = gap > 0 if first_wins else gap < 0
             wins.append(test.verdict if visible else f"{test.verdict}, though not in the median")
         if not wins:
-            return [
-                too_few(self._seeds) or f"{NO_DIFFERENCE.capitalize()} between the strategies.",
-                ending,
-            ]
-        others = [f"Otherwise there is {NO_DIFFERENCE}."] if len(wins) < len(self._pairs()) else []
-        return [f"At the 5% level, {'; '.join(wins)}.", *others, ending]
+            no_winner = f"{NO_DIFFERENCE.capitalize()} between the strategies."
+            return [too_few(self._seeds) or no_winner, ending]
+        sentences = [f"At the 5% level, {'; '.join(wins)}."]
+        if len(wins) < len(self._pairs()):
+            sentences.append(f"Otherwise there is {NO_DIFFERENCE}.")
+        return [*sentences, ending]
 
     def _pairs(self) -> list[tuple[str, str]]:
         return list(itertools.combinations(self.runs, 2))

@@ -56,9 +56,8 @@ class Run:
     def until(self, x: str, budget: float) -> "Run":
         kept = self.costs(x) <= budget
         spent = {name: costs[kept] for name, costs in self.spent.items()}
-        return replace(
-            self, errors=self.errors[kept], spent=spent, is_over=self.is_over and all(kept)
-        )
+        is_over = self.is_over and all(kept)
+        return replace(self, errors=self.errors[kept], spent=spent, is_over=is_over)
 
 
 Runs = dict[str, list[Run]]
@@ -80,7 +79,7 @@ def opened(runs: Any) -> dict[str, list[Any]]:
     return searches
 
 
-def reduce(searches: dict[str, list[Any]], maximize: bool) -> Runs:
+def as_runs(searches: dict[str, list[Any]], maximize: bool) -> Runs:
     """The runs, if they can meet in one comparison."""
     runs = {name: [as_run(source, maximize) for source in searches[name]] for name in searches}
     scored = [name for name in runs if any(run.maximized for run in runs[name])]
@@ -130,7 +129,8 @@ def as_run(source: Any, maximize: bool = False) -> Run:
     if hasattr(source, "directions"):
         return _from_study(source)
     try:
-        return _run(np.array(source, float) * (-1 if maximize else 1), [], None, maximize)
+        values = np.array(source, float)
+        return _run(-values if maximize else values, [], None, maximize)
     except (TypeError, ValueError):
         allowed = "a search, a journal, an Optuna study or a list of errors"
         raise TypeError(checks.refusal("each run", allowed, source)) from None

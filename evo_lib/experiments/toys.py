@@ -9,6 +9,8 @@ from evo_lib.evolution.space import Params, Space
 from evo_lib.genes.choices import Choices
 from evo_lib.genes.ranges import Range
 
+LARGEST = 10_000  # number of bits, dimensions or steps
+
 
 class Toy:
     optimum = 0.0
@@ -37,7 +39,7 @@ class Bits(Toy):
     best_value = 1
 
     def __post_init__(self) -> None:
-        checks.whole("bits", self.bits, 1, 10_000)
+        checks.whole("bits", self.bits, 1, LARGEST)
 
     @cached_property
     def space(self) -> Space:  # type: ignore[override]
@@ -59,7 +61,9 @@ class LeadingOnes(Bits):
     label = "bits after the leading ones"
 
     def __call__(self, params: Params) -> float:
-        return float(self.bits - [*self._values(params), 0].index(0))
+        bits = self._values(params)
+        leading_ones = bits.index(0) if 0 in bits else self.bits
+        return float(self.bits - leading_ones)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class Trap(Bits):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.bits % checks.whole("block", self.block, 2, 10_000):
+        if self.bits % checks.whole("block", self.block, 2, LARGEST):
             raise ValueError(checks.refusal("bits", f"a multiple of block={self.block}", self.bits))
 
     def __call__(self, params: Params) -> float:
@@ -91,7 +95,7 @@ class Sphere(Toy):
     label = "sphere function"
 
     def __post_init__(self) -> None:
-        checks.whole("dimensions", self.dimensions, 1, 10_000)
+        checks.whole("dimensions", self.dimensions, 1, LARGEST)
 
     @cached_property
     def space(self) -> Space:  # type: ignore[override]
@@ -113,9 +117,9 @@ class Rastrigin(Toy):
     label = "Rastrigin function"
 
     def __post_init__(self) -> None:
-        checks.whole("dimensions", self.dimensions, 1, 10_000)
+        checks.whole("dimensions", self.dimensions, 1, LARGEST)
         if self.steps is not None:
-            checks.whole("steps", self.steps, 2, 10_000)
+            checks.whole("steps", self.steps, 2, LARGEST)
 
     @cached_property
     def space(self) -> Space:  # type: ignore[override]

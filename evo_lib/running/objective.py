@@ -54,7 +54,7 @@ class Traits:
 
     def shown(self, error: Any) -> Any:
         """An error, or an array of them, as people want to see it. It converts a score back too."""
-        return -error if self.maximized else error
+        return 0 - error if self.maximized else error  # plain minus would make 0.0 into -0.0
 
 
 ATTRIBUTES: dict[str, Any] = {

@@ -20,7 +20,7 @@ class AverageModule(torch.nn.Module):
         edges = [0, *accumulate(encoder.width for encoder in model.encoders)]
         positions = [model.encoders.index(network.encoder) for network in model.networks]
         self.columns = [edges[at : at + 2] for at in positions]
-        self.units = [(n.encoder.centre, n.encoder.spread) for n in model.networks]
+        self.units = [(one.encoder.centre, one.encoder.spread) for one in model.networks]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         parts = []

@@ -33,6 +33,9 @@ class Fold(NamedTuple):
     learnt: Rows
     asked: Rows
 
+    def reseeded(self, shift: int) -> "Fold":
+        return self._replace(seed=(self.seed + shift) % 2**64)
+
 
 class Folds:
     """Encoded folds, which are made again when they are asked for with other or edited rows."""

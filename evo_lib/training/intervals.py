@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from evo_lib.dataset.splits import group_numbers, measured
-from evo_lib.training.metrics import CLASS_MEASURES, SHARES, VALUE_MEASURES, Samples
+from evo_lib.rounding import ALLOWANCE, SINGLE_PRECISION
+from evo_lib.training.metrics import CLASS_MEASURES, OF_ONE_CLASS, SHARES, VALUE_MEASURES, Samples
 
 FEWEST_ROWS, FEWEST_GROUPS = 10, 2  # for an interval
 RESAMPLES, MOST_UNITS = 1000, 500
@@ -51,11 +52,10 @@ class Bootstrap:
         for name in CLASS_MEASURES if samples.of_classes else VALUE_MEASURES:
             scores, ends = samples.measure(name), [np.nan, np.nan]
             if self.is_possible and not np.isnan(scores[0]):
-                found = (
-                    self._share(samples, name, scores)
-                    if name in SHARES
-                    else self._loss(samples, name)
-                )
+                if name in SHARES:
+                    found = self._share(samples, name, scores)
+                else:
+                    found = self._loss(samples, name)
                 ends = [min(*found, scores[0]), max(*found, scores[0])]
             table[name] = [scores[0], *ends]
         frame = pd.DataFrame.from_dict(table, "index", columns=["score", "low", "high"])
@@ -66,16 +66,9 @@ class Bootstrap:
 
         That is the method of Korn and Graubard (1998). Rows are never worth more than their count.
         """
-        either = samples.actual + samples.claimed - samples.hits
-        sizes = {"precision": samples.claimed, "f1": either}.get(name, samples.actual)[0]
-        count = np.count_nonzero(sizes) ** 2 / np.sum(1 / sizes[sizes > 0])
-        if name == "accuracy":
-            count = samples.rows[0]
-        elif name in ("precision", "recall", "f1") and samples.classes == 2:
-            count = sizes[1]
-        count /= self._design_effect(samples)
+        count = _rows_behind(samples, name) / self._design_effect(samples)
         share, deviation, z = min(scores[0], 1), self.deviation(scores), self.quantile
-        if deviation > 1e-9 and 0 < share < 1:
+        if deviation > ALLOWANCE and 0 < share < 1:
             count = min(count, share * (1 - share) / deviation**2)
         centre = (share * count + z**2 / 2) / (count + z**2)
         reach = z * np.sqrt(share * (1 - share) * count + z**2 / 4) / (count + z**2)
@@ -95,10 +88,22 @@ class Bootstrap:
         ratios = weights @ losses / (weights @ sizes)
         squares = (weights * (losses - ratios[:, None] * sizes) ** 2).sum(axis=1)
         errors = np.sqrt(squares) / (weights @ sizes)
-        studentised = ((ratios - ratios[0]) / errors)[errors > 1e-6 * errors[0]]
+        studentised = ((ratios - ratios[0]) / errors)[errors > SINGLE_PRECISION * errors[0]]
         low, high = np.quantile(studentised, [0.025, 0.975]) if len(studentised) else (0, 0)
         least = self.quantile * np.sqrt(self.count / (self.count - 1))
         ends = ratios[0] - errors[0] * np.array([max(high, least), min(low, -least)])
         if name in ("rmse", "r2"):
             ends[1] += UNSEEN_ERRORS * samples.ratio(name)[0].max() / sizes.sum()
         return list(samples.from_ratio(name, ends.clip(0)))
+
+
+def _rows_behind(samples: Samples, name: str) -> float:
+    """The number of rows of which the measure is a share."""
+    if name == "accuracy":
+        return samples.rows[0]
+    either = samples.actual + samples.claimed - samples.hits
+    sizes = {"precision": samples.claimed, "f1": either}.get(name, samples.actual)[0]
+    if name in OF_ONE_CLASS and samples.classes == 2:
+        return sizes[1]
+    # A mean over the classes is as unsure as if each had the harmonic mean of their sizes.
+    return np.count_nonzero(sizes) ** 2 / np.sum(1 / sizes[sizes > 0])

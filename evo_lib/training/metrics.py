@@ -15,6 +15,7 @@ from evo_lib import checks
 SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc")
 CLASS_MEASURES = (*SHARES, "log_loss", "brier")
 VALUE_MEASURES = ("rmse", "mae", "r2")
+OF_ONE_CLASS = ("precision", "recall", "f1")  # if there are two classes
 LOWER_IS_BETTER = ("log_loss", "brier", "rmse", "mae")
 LABELS = {name: name.replace("_", " ") for name in CLASS_MEASURES} | {
     "f1": "F1",
@@ -124,10 +125,9 @@ class Samples:
             members, others = np.bincount(ranks, is_member), np.bincount(ranks, ~is_member)
             beaten = is_member * ((others.cumsum() - others / 2) / others.sum())[ranks]
             beating = ~is_member * (1 - (members.cumsum() - members / 2) / members.sum())[ranks]
-            both = self.total(beaten) / self.total(is_member) + self.total(beating) / self.total(
-                ~is_member
-            )
-            areas.append(both - beaten.sum() / members.sum())
+            of_members = self.total(beaten) / self.total(is_member)
+            of_others = self.total(beating) / self.total(~is_member)
+            areas.append(of_members + of_others - beaten.sum() / members.sum())
         return np.nansum(areas, 0) / np.isfinite(areas).sum(0)
 
     def ratio(self, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -157,3 +157,8 @@ def measure(
     """The named measures. `decided` gives the classes chosen, if not the likeliest."""
     samples = Samples(truth, predictions, decided)
     return {name: float(samples.measure(name)[0]) for name in names}
+
+
+def error_of(name: str, truth: Any, predictions: Any) -> float:
+    """One measure, as something to minimise."""
+    return as_error(name, measure([name], truth, predictions)[name])

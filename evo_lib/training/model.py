@@ -1,8 +1,8 @@
 """A trained model: one or more networks, each with the encoding that it was trained on."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,48 +10,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from evo_lib import checks, cores, files
+from evo_lib import checks, files
 from evo_lib.dataset.encoding import Encoder
 from evo_lib.dataset.reading.cells import Cells
-from evo_lib.network import Layers, Settings, layer_shapes, require_torch
+from evo_lib.network import require_torch
+from evo_lib.rounding import ALLOWANCE
 from evo_lib.text import counted
-from evo_lib.training import compiled, metrics
+from evo_lib.training import metrics
 from evo_lib.training.intervals import Bootstrap
-from evo_lib.training.stored import restore_encoders, store_encoders
-from evo_lib.training.threads import take_turns
+from evo_lib.training.stored import restore_networks, store_networks
+from evo_lib.training.threads import side_by_side
+from evo_lib.training.trained_network import Network
 
 if TYPE_CHECKING:
     import torch
 
 FORMAT = 2
 CHUNK = 2**22  # encoded inputs held at a time
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    """A trained network and its encoding."""
-
-    encoder: Encoder
-    settings: Settings
-    layers: Layers
-
-    @property
-    def weights(self) -> int:
-        return sum(layer.size for layer in self.layers)
-
-    @property
-    def finite(self) -> bool:
-        return all(np.isfinite(layer).all() for layer in self.layers)
-
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """For encoded rows: the probability of each class, or the value in the user's units."""
-        outputs = compiled.predict(self.layers, self.settings.activation, inputs).astype(float)
-        if self.encoder.task == "regression":
-            return np.asarray(self.encoder.decode(outputs[:, 0]), float)
-        # Classes run down and rows across, because NumPy is slow along a short axis.
-        logits = outputs.T * [[0], [1]] if self.encoder.task == "binary" else outputs.T
-        odds = np.exp(logits - logits.max(0))
-        return (odds / odds.sum(0)).T
+NARROWEST = 64  # a row with fewer inputs counts as this many
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +49,7 @@ class Model:
         if self.class_weights is not None:
             weights = _shares("class_weights", self.class_weights, len(self.classes))
             object.__setattr__(self, "class_weights", weights)
-        if len({(e.target, e.task, e.classes) for e in self.encoders}) > 1:
+        if len({(one.target, one.task, one.classes) for one in self.encoders}) > 1:
             raise ValueError("Models can be averaged only if they have one target and its classes.")
 
     @classmethod
@@ -96,7 +72,8 @@ class Model:
                 raise ValueError("The models weigh the classes differently. Give class_weights.")
         pairs = zip(models, weights, strict=True)
         shares = tuple(weight * share for model, weight in pairs for share in model.shares)
-        return cls(tuple(n for model in models for n in model.networks), shares, class_weights)
+        networks = tuple(network for model in models for network in model.networks)
+        return cls(networks, shares, class_weights)
 
     @cached_property
     def encoders(self) -> list[Encoder]:
@@ -156,12 +133,10 @@ class Model:
             raise ValueError(f"There is nothing to score: no row has a value for {self.target!r}.")
         predictions = self._predictions(self._read(cells))[known]
         decided = metrics.decide(predictions, self.class_weights) if self.classes else None
-        related = (
-            {*encoder.schema.fields} & {*cells.frame} & {encoder.group or "", encoder.time or ""}
-        )
-        bootstrap = Bootstrap(
-            encoder.schema.apply(cells, [*related], [])[known], encoder.group, encoder.time
-        )
+        present = encoder.schema.fields.keys() & set(cells.frame)
+        relating = [name for name in present if name in (encoder.group, encoder.time)]
+        relations = encoder.schema.apply(cells, relating, [])[known]
+        bootstrap = Bootstrap(relations, encoder.group, encoder.time)
         return bootstrap.scores(truth[known], predictions, decided)
 
     def encode(self, rows: Any) -> np.ndarray:
@@ -182,22 +157,8 @@ class Model:
 
     def save(self, path: files.PathLike) -> Path:
         """Write the model, with its encoding, to one file that `load_model` opens."""
-        header = store_encoders(self.encoders) | {
-            "networks": [
-                {
-                    "encoder": self.encoders.index(network.encoder),
-                    "params": asdict(network.settings),
-                }
-                for network in self.networks
-            ],
-            "shares": self.shares,
-            "class_weights": self.class_weights,
-        }
-        arrays = {
-            f"network{number}_layer{position}": layer
-            for number, network in enumerate(self.networks)
-            for position, layer in enumerate(network.layers)
-        }
+        header, arrays = store_networks(self.networks, self.encoders)
+        header |= {"shares": self.shares, "class_weights": self.class_weights}
         return files.save_archive(path, "model", FORMAT, header, arrays)
 
     def _find(self, rows: Any, *more: str) -> Cells:
@@ -225,18 +186,18 @@ class Model:
         return self._predictions(frames), cells.frame.index
 
     def _predictions(self, frames: list[pd.DataFrame]) -> np.ndarray:
-        def predict(part: slice) -> Iterator[np.ndarray | None]:
+        def predict(part: slice) -> np.ndarray:
             total: Any = 0
             for encoder, frame in zip(self.encoders, frames, strict=True):
                 inputs = encoder.encode(frame.iloc[part])
                 for network, share in zip(self.networks, self.shares, strict=True):
                     if network.encoder == encoder:
                         total = total + share * network.predict(inputs)
-            yield total
+            return total
 
-        parts = [predict(part) for part in chunks(len(frames[0]), self.encoders[0])]
+        parts = chunks(len(frames[0]), self.encoders[0])
         with np.errstate(all="ignore"):
-            predictions = np.concatenate([part for (part,) in take_turns(parts, cores.available())])
+            predictions = np.concatenate(side_by_side(predict, parts))
         if not np.isfinite(predictions).all():
             row = frames[0].index[np.argwhere(~np.isfinite(predictions))[0, 0]]
             raise ValueError(f"The network overflows on row {row}. Are its numbers far too large?")
@@ -245,7 +206,7 @@ class Model:
 
 def chunks(rows: int, encoder: Encoder) -> list[slice]:
     """Stretches of rows that are small enough to encode at once."""
-    length = 1 + CHUNK // max(encoder.width, 64)
+    length = 1 + CHUNK // max(encoder.width, NARROWEST)
     return [slice(start, start + length) for start in range(0, max(rows, 1), length)]
 
 
@@ -257,7 +218,9 @@ def _shares(name: str, values: Sequence[float], count: int) -> tuple[float, ...]
     if len(numbers) != count or not total:
         raise ValueError(checks.refusal(name, allowed, values))
     # Dividing again by a total that is 1 but for rounding would change a model as it is loaded.
-    return tuple(numbers if abs(total - 1) < 1e-12 else [number / total for number in numbers])
+    if abs(total - 1) < ALLOWANCE:
+        return tuple(numbers)
+    return tuple(number / total for number in numbers)
 
 
 def load_model(path: files.PathLike) -> Model:
@@ -266,18 +229,4 @@ def load_model(path: files.PathLike) -> Model:
 
 
 def _build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
-    encoders, networks = restore_encoders(header), []
-    for number, stored in enumerate(header["networks"]):
-        encoder = encoders[checks.whole("its encoder", stored["encoder"], 0, len(encoders) - 1)]
-        if stored["params"].keys() != Settings.__dataclass_fields__.keys():
-            raise ValueError(f"network {number} has the wrong hyperparameters")
-        settings = Settings.from_params(stored["params"])
-        shapes = layer_shapes(encoder.width, settings.width, settings.depth, encoder.outputs)
-        expected = [(shape, np.float32) for shape in shapes]
-        layers = [arrays.pop(f"network{number}_layer{at}") for at in range(len(expected))]
-        networks.append(Network(encoder, settings, layers))
-        if [(layer.shape, layer.dtype) for layer in layers] != expected or not networks[-1].finite:
-            raise ValueError(f"the weights of network {number} are damaged")
-    if arrays:
-        raise ValueError("it holds weights that belong to no network")
-    return Model(tuple(networks), header["shares"], header["class_weights"])
+    return Model(restore_networks(header, arrays), header["shares"], header["class_weights"])

@@ -8,9 +8,9 @@ import numpy as np
 
 from evo_lib.network import Settings, initial_layers
 from evo_lib.training.folds import Fold
-from evo_lib.training.model import Network
 from evo_lib.training.snapshot import Snapshot
 from evo_lib.training.threads import take_turns
+from evo_lib.training.trained_network import Network
 
 # `train` of `compiled` or of `plain`. It yields a snapshot at each stop, and None at pauses.
 Trainer = Callable[..., Iterator[Snapshot | None]]
@@ -56,7 +56,8 @@ def train_in_stages(
             yield Trained(fold, snapshot, network, predictions)
 
     jobs = [train_fold(number) for number in range(len(folds))]
-    if folds[0].learnt.inputs.size * settings.width * settings.epochs < WORTH_A_THREAD * len(stops):
+    multiplications = folds[0].learnt.inputs.size * settings.width * settings.epochs
+    if multiplications < WORTH_A_THREAD * len(stops):
         threads = 1
     for _ in stops:
         yield [trained for (trained,) in take_turns(map(_to_next_stop, jobs), threads)]

@@ -1,4 +1,4 @@
-"""Encoders as the JSON in a model's file, and back. docs/formats.md describes both versions."""
+"""The networks and encoders in a model's file. docs/formats.md describes both versions."""
 
 import math
 from collections.abc import Sequence
@@ -15,8 +15,42 @@ from evo_lib.dataset.reading.fields import QUANTITIES, Field
 from evo_lib.dataset.reading.options import Options
 from evo_lib.dataset.reading.schema import Schema
 from evo_lib.dataset.reading.spelling import MISSING, key
+from evo_lib.network import Settings, layer_shapes
+from evo_lib.training.trained_network import Network
 
 COLUMNS: dict[str, Any] = {"category": Category, "number": Quantity, "date": Quantity}
+FORMAT_1_LAST_YEAR = 2068  # the latest year that two digits could mean
+
+
+def store_networks(
+    networks: Sequence[Network], encoders: Sequence[Encoder]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """A header and the arrays of weights."""
+    described, arrays = [], {}
+    for number, network in enumerate(networks):
+        place = encoders.index(network.encoder)
+        described.append({"encoder": place, "params": asdict(network.settings)})
+        for at, layer in enumerate(network.layers):
+            arrays[f"network{number}_layer{at}"] = layer
+    return store_encoders(encoders) | {"networks": described}, arrays
+
+
+def restore_networks(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[Network, ...]:
+    encoders, networks = restore_encoders(header), []
+    for number, stored in enumerate(header["networks"]):
+        encoder = encoders[checks.whole("its encoder", stored["encoder"], 0, len(encoders) - 1)]
+        if stored["params"].keys() != Settings.__dataclass_fields__.keys():
+            raise ValueError(f"network {number} has the wrong hyperparameters")
+        settings = Settings.from_params(stored["params"])
+        shapes = layer_shapes(encoder.width, settings.width, settings.depth, encoder.outputs)
+        expected = [(shape, np.float32) for shape in shapes]
+        layers = [arrays.pop(f"network{number}_layer{at}") for at in range(len(expected))]
+        networks.append(Network(encoder, settings, layers))
+        if [(layer.shape, layer.dtype) for layer in layers] != expected or not networks[-1].finite:
+            raise ValueError(f"the weights of network {number} are damaged")
+    if arrays:
+        raise ValueError("it holds weights that belong to no network")
+    return tuple(networks)
 
 
 def store_encoders(encoders: Sequence[Encoder]) -> dict[str, Any]:
@@ -52,7 +86,7 @@ def _field(stored: dict[str, Any]) -> Field:
     field = replace(field, missing=tuple(field.missing), labels=tuple(field.labels))
     checks.choice("a column's kind", field.kind, (*QUANTITIES, "label", "text"))
     checks.whole("years_ahead", field.years_ahead, 0, 99)
-    Options(decimal=field.decimal, dayfirst=field.dayfirst)
+    Options(decimal=field.decimal, dayfirst=field.dayfirst)  # raises if either is damaged
     return field
 
 
@@ -95,7 +129,9 @@ def _from_format_1(stored: dict[str, Any]) -> tuple[dict[str, Any], Schema]:
             field = Field(
                 name, column["role"], tuple(sorted(missing)), (), old["decimal"], old["dayfirst"]
             )
-            fields[name] = replace(field, years_ahead=max(2068 - date.today().year, 0))
+            fields[name] = replace(
+                field, years_ahead=max(FORMAT_1_LAST_YEAR - date.today().year, 0)
+            )
     is_numbered = all(name == f"column {place}" for place, name in enumerate(fields))
     options = Options(old["separator"], not is_numbered, encoding=old["encoding"])
     return stored | {"schema": 0}, Schema(fields, options)

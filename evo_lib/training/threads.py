@@ -1,13 +1,23 @@
 """Sharing a few long jobs evenly among the cores."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
 
+from evo_lib import cores
 from evo_lib.stopping import checkpoint
+
+
+def side_by_side(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """The function's result for each item, from all the available cores."""
+
+    def job(item: Any) -> Iterator[Any]:
+        yield function(item)
+
+    return [result for (result,) in take_turns(map(job, items), cores.available())]
 
 
 def take_turns(jobs: Iterable[Iterator[Any]], threads: int) -> list[list[Any]]:

@@ -8,13 +8,14 @@ from evo_lib.tuning.ensemble import smooth
 from evo_lib.tuning.tune import Tuned
 
 WORK = 2e10  # weights times rows, for all the columns together
+FEWEST_ROWS, MOST_ROWS = 50, 2000
 
 
 def column_importance(result: Tuned) -> pd.Series:
     """How much worse the model does on test rows when a column is shuffled, largest first."""
     model, name = result.model, smooth(result.metric)
     rng, tested = np.random.default_rng(result.search.seed), len(result.data.test)
-    count = int(np.clip(WORK / model.weights / len(model.features), 50, 2000))
+    count = int(np.clip(WORK / model.weights / len(model.features), FEWEST_ROWS, MOST_ROWS))
     rows = np.resize(rng.permutation(tested), count)  # few rows are shuffled several times
     shuffled, truth = rng.permutation(count), result.test.truth[rows]
     # Shuffling a column's inputs is the same as shuffling it, and spares encoding again.
@@ -25,7 +26,7 @@ def column_importance(result: Tuned) -> pd.Series:
     def error() -> float:
         each = [network.predict(x) for network, x in zip(model.networks, inputs, strict=True)]
         average = np.average(each, axis=0, weights=model.shares)
-        return metrics.as_error(name, metrics.measure([name], truth, average)[name])
+        return metrics.error_of(name, truth, average)
 
     usual, losses = error(), []
     for blocks in zip(*map(np.hsplit, encoded, cuts), strict=True):

@@ -2,19 +2,19 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from evo_lib import cores
 from evo_lib.dataset.table import Dataset
 from evo_lib.running.search import Search
 from evo_lib.training import metrics
+from evo_lib.training.base_objective import FoldModels, Metrics, Params
 from evo_lib.training.model import Model
-from evo_lib.training.objectives import FoldModels, Metrics, NetworkObjective, Params
-from evo_lib.training.threads import take_turns
+from evo_lib.training.objectives import NetworkObjective
+from evo_lib.training.threads import side_by_side
 
 FINALISTS = 16
 
@@ -86,15 +86,15 @@ class Ensemble:
     def choose(cls, search: Search, kept: Finalists, size: int) -> "Ensemble":
         """Add the finalist that most helps the average, `size` times (Caruana et al., 2004)."""
         metric = search.objective.metric
-        finalists = kept.of(search)[: None if size > 1 else 1]
+        finalists = kept.of(search) if size > 1 else kept.of(search)[:1]
         if not finalists:
             raise ValueError(f"There is no model. {search.status}")
         name, truth, members = smooth(metric), finalists[0][1].truth, []
         total: Any = 0
         for count in range(1, size + 1):
             averages = ((total + found.predictions) / count for _, found in finalists)
-            scores = [metrics.measure([name], truth, average)[name] for average in averages]
-            members.append(finalists[np.argmin([metrics.as_error(name, one) for one in scores])])
+            errors = [metrics.error_of(name, truth, average) for average in averages]
+            members.append(finalists[np.argmin(errors)])
             total = total + members[-1][1].predictions
         return cls(members, class_weights(metric, truth, total / size), search.seed)
 
@@ -102,11 +102,11 @@ class Ensemble:
         """Train each member on all the training rows, from initial weights of its own."""
         objective = NetworkObjective(data, 1, seed=self.seed)
 
-        def fit(position: int) -> Iterator[Model]:
-            yield objective.fit(self.members[position][0], repeat=position)
+        def fit(position: int) -> Model:
+            return objective.fit(self.members[position][0], repeat=position)
 
-        fitted = take_turns(map(fit, range(len(self.members))), cores.available())
-        return Model.average([model for (model,) in fitted], class_weights=self.class_weights)
+        fitted = side_by_side(fit, range(len(self.members)))
+        return Model.average(fitted, class_weights=self.class_weights)
 
     def as_validated(self) -> Model:
         """The members' networks from validation, which need no more training."""

@@ -16,6 +16,15 @@ from evo_lib.evolution.space import Params, Space
 
 USUAL_ROWS, USUAL_WORK = 800, 6e10  # about five seconds of one core
 MOST_CELLS = 6e7  # encoded inputs times rows, for one value of `bins`
+MOST_ADDED_INPUTS = 800  # by `bins`
+# Besides its weights, a row has a price of its own, and a step of the optimizer costs some rows.
+ROW_WORK, ROWS_IN_A_STEP = 1000, 8
+COLUMN_WORK = 3e8  # for encoding and the simpler models, which the search gives up
+BINS = (0, 4, 12)
+BATCH_SIZES = {400: 16, 3000: 32, 30_000: 64, math.inf: 128}  # for fewer rows than the key
+FOLDS = {3000: 5, 20_000: 3, math.inf: 1}  # likewise
+EPOCH_SHARES = (0.06, 0.15, 0.4, 1)  # of the longest training
+ENOUGH_EPOCHS = 15  # if the work allows fewer, the networks get narrower
 WIDTHS = ((32, 64, 96), (16, 32, 48), (8, 16, 24))
 RATES = (0.001, 0.003, 0.01, 0.03)
 DECAYS = (1e-6, 1e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1)
@@ -46,10 +55,11 @@ class Plan:
 
     def cost(self, params: Params) -> float:
         """The work of one trial."""
-        width, learnt = params["width"], len(self.rows.train) * max(self.folds - 1, 0.8)
+        passes = max(self.folds - 1, 0.8)  # over the rows; a single fold learns four fifths
+        width, learnt = params["width"], len(self.rows.train) * passes
         weights = width * (self.ends[params["bins"]] + (params["depth"] - 1) * width)
-        # A row has a price of its own, and a step of the optimizer costs as much as eight rows.
-        return float((weights + 1000) * learnt * params["epochs"] * (1 + 8 / params["batch_size"]))
+        with_steps = 1 + ROWS_IN_A_STEP / params["batch_size"]
+        return float((weights + ROW_WORK) * learnt * params["epochs"] * with_steps)
 
     @property
     def start(self) -> list[Params]:
@@ -73,14 +83,7 @@ def plan_for(data: Dataset, effort: float = 1.0) -> Plan:
     encoder = Encoder.fit(data)
     rows = _sample(data, max(2000, int(effort * min(100_000, 1e7 / encoder.width))))
     count = len(rows.train)
-    numbers = sum(isinstance(column, Quantity) for column in encoder.columns)
-    room = min(encoder.width + 800, MOST_CELLS / len(data.train))
-    ends = {
-        bins: encoder.width + bins * numbers + encoder.outputs
-        for bins in (0, 4, 12)
-        if bins == 0 or (numbers and encoder.width + bins * numbers <= room)
-    }
-    batch_size = 16 if count < 400 else 32 if count < 3000 else 64 if count < 30_000 else 128
+    ends, batch_size = _ends(encoder, len(data.train)), _for_rows(BATCH_SIZES, count)
     work = effort * USUAL_WORK * max(1, count / USUAL_ROWS) ** 0.45
     plan = Plan(rows, _folds(rows), Space(width=[1]), work, ends)
 
@@ -88,7 +91,7 @@ def plan_for(data: Dataset, effort: float = 1.0) -> Plan:
     for widths in WIDTHS:
         middling = {"width": widths[1], "depth": 2, "bins": max(ends), "batch_size": batch_size}
         affordable = work / 10 / plan.cost(middling | {"epochs": 1})
-        if affordable >= 15:
+        if affordable >= ENOUGH_EPOCHS:
             break
     longest = min(affordable, np.clip(150 * (USUAL_ROWS / count) ** 0.5, 40, 300))
     space = Space(
@@ -97,13 +100,28 @@ def plan_for(data: Dataset, effort: float = 1.0) -> Plan:
         activation=["relu", "tanh"],
         learning_rate=RATES,
         weight_decay=DECAYS,
-        epochs=sorted({math.ceil(max(longest, 4) * share) for share in (0.06, 0.15, 0.4, 1)}),
+        epochs=sorted({math.ceil(max(longest, 4) * share) for share in EPOCH_SHARES}),
         bins=list(ends),
         batch_size=[batch_size],
         schedule=["linear"],
     )
-    # Encoding and the simpler models take time for each column, which the search gives up.
-    return replace(plan, space=space, work=max(work / 2, work - 3e8 * len(encoder.columns)))
+    return replace(plan, space=space, work=max(work / 2, work - COLUMN_WORK * len(encoder.columns)))
+
+
+def _for_rows(table: dict[float, int], rows: int) -> int:
+    return next(value for limit, value in table.items() if rows < limit)
+
+
+def _ends(encoder: Encoder, rows: int) -> dict[int, int]:
+    """A network's inputs plus outputs, for each value of `bins` that there is room for."""
+    numbers = sum(isinstance(column, Quantity) for column in encoder.columns)
+    room = min(encoder.width + MOST_ADDED_INPUTS, MOST_CELLS / rows)
+    ends = {}
+    for bins in BINS:
+        inputs = encoder.width + bins * numbers
+        if bins == 0 or (numbers and inputs <= room):
+            ends[bins] = inputs + encoder.outputs
+    return ends
 
 
 def _sample(data: Dataset, count: int) -> Dataset:
@@ -115,5 +133,7 @@ def _sample(data: Dataset, count: int) -> Dataset:
 
 def _folds(data: Dataset) -> int:
     """Fewer folds for more rows, but never more than the groups or moments can fill."""
-    wanted = 5 if len(data.train) < 3000 else 3 if len(data.train) < 20_000 else 1
-    return max(1, min(wanted, len(np.unique(data.splitter.units)) - (data.time is not None)))
+    possible = len(np.unique(data.splitter.units))
+    if data.time is not None:  # the earliest rows are only learnt
+        possible -= 1
+    return max(1, min(_for_rows(FOLDS, len(data.train)), possible))

@@ -28,7 +28,7 @@ from evo_lib.tuning.plan import Plan, plan_for
 from evo_lib.tuning.verdict import Verdict
 
 FEWEST_TRIALS, MOST_TRIALS = 12, 60  # unless a budget or seconds are given
-MEMBERS = 12
+MEMBERS, FEWEST_MEMBERS = 12, 4
 SEARCH_SHARE = 0.75  # of `seconds`; the rest is for the final networks
 
 
@@ -112,7 +112,8 @@ def tune(
     checks.flag("ensemble", ensemble)
     plan = plan_for(data)
     # Members learn from all the rows, so each costs more where trials saw only a sample.
-    size = max(4, MEMBERS * len(plan.rows.train) // len(data.train)) if ensemble else 1
+    affordable = MEMBERS * len(plan.rows.train) // len(data.train)
+    size = max(FEWEST_MEMBERS, affordable) if ensemble else 1
     metric = metrics.metric_for(data.task, metric)
     # Accuracy moves in jumps, so it favours lucky settings. The Brier score is its smooth kin.
     guide = "brier" if metric == "accuracy" else metric
@@ -132,9 +133,8 @@ def tune(
             if seconds is not None:
                 share = (time.monotonic() - started) / max(allowed, 1e-9)
             else:
-                share = min(
-                    done / FEWEST_TRIALS, max(done / MOST_TRIALS, _work(search, plan, done))
-                )
+                by_work = max(done / MOST_TRIALS, _work(search, plan, done))
+                share = min(done / FEWEST_TRIALS, by_work)
             report(done if budget else int(100 * min(share, 1)), stage)
 
         def run(budget: int | None, seconds: float | None = None) -> None:
@@ -191,7 +191,6 @@ def _work(search: Search, plan: Plan, trials: int) -> float:
 def _account(search: Search, plan: Plan, model: Model, source: str) -> str:
     count, rows = len(model.networks), counted(len(plan.rows.train), "training row")
     scheme = f"{plan.folds}-fold cross-validation" if plan.folds > 1 else "a held-out fifth"
-    return (
-        f"{search.status} Trials were judged by {scheme} of {rows}. The model is "
-        f"{f'the average of {count} networks' if count > 1 else 'one network'}, {source}."
-    )
+    kind = f"the average of {count} networks" if count > 1 else "one network"
+    judging = f"Trials were judged by {scheme} of {rows}."
+    return f"{search.status} {judging} The model is {kind}, {source}."

@@ -18,7 +18,7 @@ from evo_lib.training.model import Model, chunks
 
 TUNED, CONSTANT = "tuned model", "constant guess"
 LINEAR, BOOSTING = "linear model", "gradient boosting"
-OF_ONE_CLASS = ("f1", "precision", "recall")
+WORTH_THREADS = 2e6  # encoded inputs; with fewer, threads wait longer than they work
 
 
 class Verdict:
@@ -39,7 +39,7 @@ class Verdict:
         if data.classes:  # the baselines get the same help with rare classes
             for name, values in self.predictions.items():
                 self.decided[name] = metrics.decide(values, model.class_weights)
-            positive = data.task == "binary" and metric in OF_ONE_CLASS
+            positive = data.task == "binary" and metric in metrics.OF_ONE_CLASS
             self.decided[CONSTANT][:] = 1 if positive else guess.argmax()
         self.measures = {
             name: self.bootstrap.scores(self.truth, values, self.decided[name])
@@ -54,7 +54,7 @@ class Verdict:
     def sentences(self) -> list[str]:
         score, low, high = self.scores.loc[TUNED]
         label, rows = metrics.LABELS[self.metric], f"{len(self.truth):,} untouched test rows"
-        if self.data.task == "binary" and self.metric in OF_ONE_CLASS:
+        if self.data.task == "binary" and self.metric in metrics.OF_ONE_CLASS:
             label += f" for the class {self.data.classes[1]!r}"
         if len(self.truth) < FEWEST_ROWS:
             return [
@@ -153,8 +153,7 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     else:
         linear = linear_model.Ridge()
         boosting = ensemble.HistGradientBoostingRegressor(**settings)
-    # On a small table, threads spend longer waiting for each other than working.
-    threads = cores.available() if inputs.size > 2e6 else 1
+    threads = cores.available() if inputs.size > WORTH_THREADS else 1
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         boosted = predict(boosting.fit(inputs, targets))

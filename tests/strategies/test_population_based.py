@@ -109,14 +109,14 @@ def test_the_history_is_the_same_for_any_workers_and_after_a_kill(quadratic, tmp
     code = f"""
 import os, sys; sys.path.insert(0, {str(Path(__file__).parent)!r})
 from test_population_based import NETWORKS, evo
-from evo_lib.training import objectives
-save = objectives.save_snapshots
+from evo_lib.training import base_objective
+save = base_objective.save_snapshots
 def die_while_saving(path, snapshots):
     save(path, snapshots)
     if path.parent.name == "10":
         path.write_bytes(b"half")
         os.kill(os.getpid(), 9)
-objectives.save_snapshots = die_while_saving
+base_objective.save_snapshots = die_while_saving
 problem, strategy = evo.Playground("moons"), evo.PopulationBased(4)
 evo.Search(NETWORKS, problem, strategy, journal={str(journal)!r}).run(20, progress=False)"""
     assert subprocess.run([sys.executable, "-c", code]).returncode != 0

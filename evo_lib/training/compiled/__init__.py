@@ -1,5 +1,6 @@
 """The compiled trainer: lay a network out in one block of memory, and run the kernel in slices."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from evo_lib.training.snapshot import Snapshot
 
 TASKS = {"binary": kernel.BINARY, "multiclass": kernel.MULTICLASS, "regression": kernel.REGRESSION}
 SLICE = 200_000_000  # weights times rows between pauses: about 10 ms
+FLOAT, CACHE_LINE = 4, 64  # in bytes
 NO_ORDER = np.empty(0, np.intp)
 
 
@@ -30,7 +32,7 @@ class MemoryMap(NamedTuple):
 
 
 def _round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
+    return math.ceil(count / multiple) * multiple
 
 
 @lru_cache(maxsize=512)
@@ -45,7 +47,7 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Me
 
     def reserve(floats: int) -> int:
         nonlocal size
-        start, size = size, size + _round_up(floats, 16)
+        start, size = size, size + _round_up(floats, CACHE_LINE // FLOAT)
         return start
 
     weights = [reserve((1 + fan_in) * stride) for fan_in in [inputs, *[padded] * (depth - 1)]]
@@ -66,8 +68,8 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Me
 
 def allocate(size: int) -> np.ndarray:
     """Zeros that start on a cache line."""
-    spare = np.zeros(size + 16, np.float32)
-    start = -spare.__array_interface__["data"][0] % 64 // 4
+    spare = np.zeros(size + CACHE_LINE // FLOAT, np.float32)
+    start = -spare.__array_interface__["data"][0] % CACHE_LINE // FLOAT
     return spare[start : start + size]
 
 
@@ -86,19 +88,19 @@ class Workspace:
         self.memory = allocate(layout.size)
         for ones in layout.ones:
             self.memory[ones] = 1
-        row = 4 * (len(layout.block) + (layout.padded or len(layout.block)))  # in bytes
+        row = FLOAT * (len(layout.block) + (layout.padded or len(layout.block)))  # in bytes
         *hidden, last = layout.layers[:, 0].tolist()
-        places = [(start, (row, 4)) for start in hidden] + [(last - 1, (4, row))]
-        apart = 4 * int(self.plan["apart"][0])
+        places = [(start, (row, FLOAT)) for start in hidden] + [(last - 1, (FLOAT, row))]
+        apart = FLOAT * int(self.plan["apart"][0])
         self.stacks = [  # each layer's weights, then their two moments
-            np.ndarray((3, *shape), np.float32, self.memory, 4 * start, (apart, *strides))
+            np.ndarray((3, *shape), np.float32, self.memory, FLOAT * start, (apart, *strides))
             for shape, (start, strides) in zip(shapes, places, strict=True)
         ]
         for stack, layer in zip(self.stacks, layers, strict=True):
             stack[0] = layer
         # An optimizer's step costs about as much as eight rows, and no step is free.
         self.steps_in_slice = 1 + SLICE // ((last + outputs * width + 200) * (batch + 8))
-        self.steps_in_epoch = -(-len(inputs) // batch)
+        self.steps_in_epoch = math.ceil(len(inputs) / batch)
 
     def run(self, answers: np.ndarray, order: np.ndarray, first: int, last: int) -> None:
         block, padded, _, layers, *_ = self.layout
@@ -118,26 +120,29 @@ def train(
 ) -> Iterator[Snapshot | None]:
     """Yield a snapshot after each of the rising epochs in `stops`, and None at pauses between."""
     batch = min(settings.batch_size, len(inputs))
-    space = Workspace(start.layers, settings.activation, inputs, batch)
-    layers, moments = [stack[0] for stack in space.stacks], [stack[1:] for stack in space.stacks]
+    workspace = Workspace(start.layers, settings.activation, inputs, batch)
+    layers, moments = (
+        [stack[0] for stack in workspace.stacks],
+        [stack[1:] for stack in workspace.stacks],
+    )
     for number, given in enumerate(start.moments):
         moments[number][:] = given
     targets = np.ascontiguousarray(targets, np.float32).reshape(len(inputs))
-    plan, order, done = space.plan[0], np.empty(len(inputs), np.intp), 0
+    plan, order, done = workspace.plan[0], np.empty(len(inputs), np.intp), 0
     plan["task"], plan["adam"], plan["seed"] = TASKS[task], settings.optimizer == "adam", seed
     plan["rate"], plan["decay"] = settings.learning_rate, settings.weight_decay
-    plan["fall"] = settings.fall / (settings.epochs * space.steps_in_epoch)
+    plan["fall"] = settings.fall / (settings.epochs * workspace.steps_in_epoch)
     plan["beta1_power"] = kernel.BETA1**start.adam_steps
     plan["beta2_power"] = kernel.BETA2**start.adam_steps
     plan["first_epoch"] = start.epochs
     for stop in stops:
-        last = stop * space.steps_in_epoch
+        last = stop * workspace.steps_in_epoch
         # With as many slices as cores, any number of folds can be shared out evenly.
-        slices = _round_up(1 + (last - done) // space.steps_in_slice, cores.available())
-        length = -(-(last - done) // slices)
+        slices = _round_up(1 + (last - done) // workspace.steps_in_slice, cores.available())
+        length = math.ceil((last - done) / slices)
         while done < last:
             first, done = done, min(done + length, last)
-            space.run(targets, order, first, done)
+            workspace.run(targets, order, first, done)
             if done < last:
                 yield None
         adam_steps = start.adam_steps + (done if settings.optimizer == "adam" else 0)
@@ -146,9 +151,14 @@ def train(
 
 def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
     """The network's outputs, a row for each row of inputs: logits, or for regression the value."""
-    space = Workspace(layers, activation, inputs, kernel.PART)
-    outputs, steps = np.zeros((len(inputs), layers[-1].shape[1]), np.float32), space.steps_in_epoch
-    for first in range(0, steps, space.steps_in_slice):
+    workspace = Workspace(layers, activation, inputs, kernel.PART)
+    outputs, steps = (
+        np.zeros((len(inputs), layers[-1].shape[1]), np.float32),
+        workspace.steps_in_epoch,
+    )
+    for first in range(0, steps, workspace.steps_in_slice):
         checkpoint()
-        space.run(outputs.ravel(), NO_ORDER, first, min(first + space.steps_in_slice, steps))
+        workspace.run(
+            outputs.ravel(), NO_ORDER, first, min(first + workspace.steps_in_slice, steps)
+        )
     return outputs

@@ -1,0 +1,86 @@
+"""The convergence curves of several strategies, as arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evo_lib import checks
+from evo_lib.experiments.runs import Runs
+from evo_lib.experiments.significance import are_paired, quartiles
+from evo_lib.rounding import reaches, settled
+from evo_lib.running.objective import Traits
+
+
+@dataclass(repr=False, eq=False)
+class Curves:
+    """Each strategy's runs, up to one budget. `Comparison` adds the tables and the verdict."""
+
+    runs: Runs
+    budget: float
+    x: str  # the budget's unit
+    label: str
+    maximized: bool
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(self.label, self.maximized)
+
+    def shown(self, errors: Any) -> Any:
+        """Errors as scores, if the objective is maximised. It also turns scores into errors."""
+        return self.traits.shown(errors)
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        """The seeds, if every strategy ran on the same ones."""
+        seeds = list(self._seeds.values())
+        return tuple(seeds[0]) if are_paired(*seeds) else ()
+
+    @cached_property
+    def curves(self) -> dict[str, np.ndarray]:
+        """`curves[name][run, trial]` is the best so far, and infinite until a trial succeeds."""
+        runs = {
+            name: [run.until(self.x, self.budget) for run in own] for name, own in self.runs.items()
+        }
+        longest = max(len(run) for own in runs.values() for run in own)
+        trials = np.arange(self.budget if self.x == "trial" else max(longest, 1)) + 1
+        return {
+            name: self.shown(np.array([run.best_after("trial", trials) for run in own]))
+            for name, own in runs.items()
+        }
+
+    @property
+    def finals(self) -> dict[str, np.ndarray]:
+        """The best of each run, within the budget."""
+        return {name: self.shown(errors) for name, errors in self._final_errors.items()}
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The strategies, with the best median first; among equals, the best mean."""
+        finals = self._final_errors
+        return sorted(finals, key=lambda name: (self._medians[name], finals[name].mean()))
+
+    def errors(self, name: str, x: str, amounts: np.ndarray) -> np.ndarray:
+        """A row for each run, with its lowest error after each amount of trials, epochs or time."""
+        return np.array([run.best_after(x, amounts) for run in self.runs[name]])
+
+    def band(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lower quartile, median and upper quartile over the runs, after each trial."""
+        low, median, high = quartiles(self.curves[checks.choice("name", name, self.runs)])
+        return low, median, high
+
+    def reached(self, errors: np.ndarray, target: float) -> np.ndarray:
+        return reaches(errors, self.shown(target)) & np.isfinite(errors)
+
+    @cached_property
+    def _final_errors(self) -> dict[str, np.ndarray]:
+        return {name: self.shown(curves[:, -1]) for name, curves in self.curves.items()}
+
+    @cached_property
+    def _medians(self) -> dict[str, float]:
+        return {name: settled(np.median(errors)) for name, errors in self._final_errors.items()}
+
+    @cached_property
+    def _seeds(self) -> dict[str, list[Any]]:
+        return {name: [run.seed for run in own] for name, own in self.runs.items()}
