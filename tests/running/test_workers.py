@@ -91,9 +91,11 @@ def test_a_trial_that_kills_every_worker_of_a_cluster_is_named():
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     settings |= {"threads_per_worker": 1, "scheduler_kwargs": {"allowed_failures": 0}}
     search = evo.Search({"x": range(3)}, objective, evo.RandomSearch())
+    with Client(n_workers=1, **settings) as client, pytest.raises(RuntimeError) as caught:
+        search.run(3, workers=client)
+    assert caught.match(r"died.*'x': 1")
+    # A new cluster, because Dask may not replace a worker that dies while it is being restarted.
     with Client(n_workers=1, **settings) as client:
-        with pytest.raises(RuntimeError, match=r"died.*'x': 1"):
-            search.run(3, workers=client)
         assert "1 failed" in search.run(3, workers=client, catch=Exception).status
 
 
