@@ -55,7 +55,8 @@ def animate(
     if not search.populations:
         raise ValueError("There is nothing to animate: no generation has finished.")
     gallery = gallery_of(search, x, y) if isinstance(search.objective, TRAINERS) else None
-    canvas, images = FigureCanvasAgg(Figure((10, 5.2), dpi=100, layout="constrained")), []
+    canvas = FigureCanvasAgg(Figure((10, 5.2), dpi=100, layout="constrained"))
+    images = []
     whole = plots.convergence(search, ax=Figure((4, 5.2)).add_subplot())
     ticks = whole.get_yticks()  # every frame has the axes of the whole curve
     for generation in np.unique(np.linspace(0, len(search.populations) - 1, frames).round()):
@@ -75,7 +76,8 @@ def animate(
         canvas.draw()
         image = Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
         images.append(image.quantize(method=Image.Quantize.FASTOCTREE))
-    durations = [1000 * seconds / len(images)] * (len(images) - 1) + [LAST_FRAME]
+    durations = [1000 * seconds / len(images) for _ in images]
+    durations[-1] = LAST_FRAME
     file = io.BytesIO()
     images[0].save(file, "gif", save_all=True, append_images=images[1:], duration=durations, loop=0)
     return Animation(file.getvalue())

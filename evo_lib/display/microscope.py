@@ -12,7 +12,9 @@ from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
 from evo_lib.text import as_written, counted, format_number, listing
 
-MOST_ROWS, MOST_REFUSED, MOST_GENES, MOST_NAMED_GENES = 20, 3, 120, 12
+MOST_ROWS, MOST_REFUSED = 20, 3
+MOST_GENES, MOST_NAMED_GENES = 120, 12
+OTHER_COLUMNS = 3  # beside the genes: a name, a result and a remark
 # Every style is inline, because a notebook that is not trusted loses its style sheets. Text has
 # the page's own colour, except on the gene colours, which are light in every theme.
 TABLE = "border-collapse:separate;border-spacing:2px;margin:0;font-size:12px;table-layout:auto"
@@ -123,7 +125,7 @@ class _Table:
         head = _words(f"genes 1 to {self.width} of {len(names):,}", self.width)
         if self.named:
             labels = [escape(style.short(name, 20)).replace("_", "_<wbr>") for name in names]
-            head = "".join(f'<td style="{NAME}">{x}</td>' for x in labels)
+            head = "".join(f'<td style="{NAME}">{label}</td>' for label in labels)
         self.rows: list[str] = []
         result = search.traits.result
         self.add(
@@ -134,7 +136,7 @@ class _Table:
         self.rows.append(f'<tr style="background-color:transparent">{"".join(cells)}</tr>')
 
     def breeding(self, child: Trial) -> None:
-        self.add(_words("<b>How the child was made</b>", self.width + 3))
+        self.add(_words("<b>How the child was made</b>", self.width + OTHER_COLUMNS))
         parents = [self.search.trial(number) for number in dict.fromkeys(child.parents)]
         donors = child.donors if len(parents) > 1 else ()
         for at, parent in enumerate(parents):
@@ -160,13 +162,16 @@ class _Table:
         parents: tuple[int, ...] = (),
         are_new: bool = False,
     ) -> None:
-        self.add(_words(f"<b>{heading}</b>", self.width + 3))
+        self.add(_words(f"<b>{heading}</b>", self.width + OTHER_COLUMNS))
         fates = sorted(fates, key=lambda fate: fate[0].error)
-        # In a long list, the rows that tell the story come before the merely good ones.
-        telling = sorted(
-            fates, key=lambda fate: (fate[0].number not in parents, fate[1] != are_new)
-        )
-        for trial, stays in sorted(telling[:MOST_ROWS], key=lambda fate: fate[0].error):
+
+        def dullness(fate: tuple[Trial, bool]) -> tuple[bool, bool]:
+            """A long list keeps the parents first, then children who join or members who leave."""
+            trial, stays = fate
+            return trial.number not in parents, stays != are_new
+
+        telling = sorted(fates, key=dullness)[:MOST_ROWS]
+        for trial, stays in sorted(telling, key=lambda fate: fate[0].error):
             role = "repeat" if are_new and trial.origin == "repeat" else ""
             role = "parent" if trial.number in parents else role
             remark = ", ".join(filter(None, [role, remarks.get(stays)]))

@@ -12,7 +12,8 @@ import pytest
 
 import evo_lib as evo
 from evo_lib.display.workbench import memory
-from evo_lib.display.workbench.controller import Audience, Controller, Follower, State
+from evo_lib.display.workbench.controller import Audience, Controller, State
+from evo_lib.display.workbench.follower import Follower
 from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.recipe import Recipe
 from tests.workbench.conftest import SPACE, Gate, bowl

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import FillBetweenPolyCollection
 
 from evo_lib import checks
-from evo_lib.display import style
+from evo_lib.display import heat_maps, legends, style
 from evo_lib.experiments.comparison import Sweep
 from evo_lib.experiments.ranks import expected_ranks, strategies_of
 from evo_lib.experiments.results import Comparison
@@ -96,7 +96,7 @@ def ranks(results: Mapping[str, Comparison], *, ax: Axes | None = None) -> Axes:
     ax.update_datalim([(1, 1), (1, len(names))])
     ax.set_yticks(range(1, len(names) + 1))
     style.whole_ticks(ax.xaxis)
-    style.corner_legend(ax, "upper right", counted(len(results), "problem"))
+    legends.in_corner(ax, "upper right", counted(len(results), "problem"))
     return ax
 
 
@@ -119,7 +119,7 @@ def distributions(result: Comparison, *, ax: Axes | None = None) -> Axes:
     ax.set_xlim(-0.6, len(names) - 0.4)
     style.named_ticks(ax, "x", names)
     style.optimum_line(ax, result.optimum)
-    style.legend(ax)
+    legends.on_top(ax)
     return ax
 
 
@@ -138,13 +138,13 @@ def sweep(result: Sweep, measure: str | None = None, *, ax: Axes | None = None) 
     ax = style.axes(ax, f"{', '.join(across)} ({result.repeats} of {result.extent})", up)
     values = summary[measure].to_numpy(float).reshape(result.grid.sizes[0], -1)
     is_score = result.maximized and measure not in ("median_rank", "trials_to_target")
-    colours = style.colours(higher_is_better=is_score or measure == "success_rate")
-    image = ax.imshow(values, colours, origin="lower", **style.HEAT_MAP)
-    style.colour_bar(ax, image, label)
+    colours = heat_maps.colours(higher_is_better=is_score or measure == "success_rate")
+    image = ax.imshow(values, colours, origin="lower", **heat_maps.LOOK)
+    heat_maps.colour_bar(ax, image, label)
     columns = summary[across].to_numpy(object)[: values.shape[1]]
     style.named_ticks(ax, "x", [", ".join(map(style.short, column)) for column in columns])
     rows = style.named_ticks(ax, "y", result.grid[up])
-    style.write_cells(
+    heat_maps.write_cells(
         ax, image, [list(map(format_number, row)) for row in style.known(values)], rows
     )
     return ax
@@ -198,5 +198,5 @@ def _finish(ax: Axes, result: Comparison, x: str, corner: str, title: str) -> Ax
         ax.axvline(result.budget, color=style.GREY, linewidth=0.8, label="compared here")
     if x != "time":
         style.whole_ticks(ax.xaxis)
-    style.corner_legend(ax, corner, title)
+    legends.in_corner(ax, corner, title)
     return ax

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from evo_lib import checks
-from evo_lib.display import style
+from evo_lib.display import legends, style
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.landscape import Landscape, ground_truth
@@ -50,7 +50,7 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
     _dots(ax, search, trials, places, "each child")
     if x != "time":
         style.whole_ticks(ax.xaxis)
-    style.legend(ax)
+    legends.on_top(ax)
     return ax
 
 
@@ -90,7 +90,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     ax.update_datalim([(0, 0)])
     ax.autoscale_view()
     style.whole_ticks(ax.xaxis)
-    style.legend(ax)
+    legends.on_top(ax)
     return ax
 
 
@@ -118,7 +118,8 @@ def family_tree(search: History, generation: int = -1, *, ax: Axes | None = None
         ("founders", False, "s", style.GREEN),
         ("bred ancestors", True, "o", style.BLUE),
     ):
-        if chosen := [point[one.number] for one in ancestors[:-1] if bool(one.parents) == bred]:
+        chosen = [point[one.number] for one in ancestors[:-1] if bool(one.parents) == bred]
+        if chosen:
             ax.plot(*np.transpose(chosen), marker, color=colour, ms=5 * thickness, label=label)
     label = f"winner, trial {winner.number}: {_ranked(search, landscape, winner.error)}"
     ax.plot(*point[winner.number], "*", color=style.ORANGE, markersize=15, label=label)
@@ -126,7 +127,7 @@ def family_tree(search: History, generation: int = -1, *, ax: Axes | None = None
         style.write_names(ax, {str(number): point[number] for number in sorted(family)[::-1]})
     style.optimum_line(ax, optimum)
     style.whole_ticks(ax.xaxis)
-    style.legend(ax)
+    legends.on_top(ax)
     return ax
 
 
@@ -175,7 +176,10 @@ def _dots(
     errors = np.array([trial.error for trial in trials], float)
     failed, stopped = np.isinf(errors), np.array([trial.stopped for trial in trials])
     known = errors[~failed]
-    beyond = known.max() + 0.08 * (np.ptp(known) or abs(known.max()) or 1) if known.size else 1
+    beyond = 1.0  # where the crosses go
+    if known.size:
+        span = np.ptp(known) or abs(known.max()) or 1
+        beyond = known.max() + 0.08 * span
     heights = search.traits.shown(np.where(failed, beyond, errors))
     look = style.dots(len(places))
     ax.plot(places, np.where(failed | stopped, math.nan, heights), label=label, **look)
@@ -210,8 +214,9 @@ def _difference(space: Space, genomes: list[Genome]) -> float:
     count, total = len(genomes), 0.0
     if count < 2:
         return 0
+    columns = zip(*genomes, strict=True)
     present = zip(*map(space.present, genomes), strict=True)
-    for gene, (column, exists) in enumerate(zip(zip(*genomes, strict=True), present, strict=True)):
+    for gene, (column, exists) in enumerate(zip(columns, present, strict=True)):
         positions = sorted(compress(column, exists))
         having = len(positions)
         total += having * (count - having)
@@ -220,7 +225,6 @@ def _difference(space: Space, genomes: list[Genome]) -> float:
             gaps = sum(place * (at - (having - 1 - at)) for at, place in enumerate(positions))
             total += 3 * gaps / space.sizes[gene]  # random values lie a third of the range apart
         else:
-            total += math.comb(having, 2) - sum(
-                math.comb(n, 2) for n in Counter(positions).values()
-            )
+            equal_pairs = sum(math.comb(alike, 2) for alike in Counter(positions).values())
+            total += math.comb(having, 2) - equal_pairs
     return total / math.comb(count, 2) / len(space.names)

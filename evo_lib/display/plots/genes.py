@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from evo_lib import checks
-from evo_lib.display import style
+from evo_lib.display import heat_maps, legends, style
 from evo_lib.display.plots.course import after, trials_of
 from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.importance import importance as gene_importance
@@ -32,11 +32,11 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
         return style.notice(ax, "No trial has been run.")
     shades = np.array([one.genome for one in members]) / np.maximum(np.array(space.sizes) - 1, 1)
     shades[~np.array([space.present(one.genome) for one in members])] = math.nan
-    image = ax.imshow(shades, style.GENE_COLOURS, vmin=0, vmax=1, **style.HEAT_MAP)
+    image = ax.imshow(shades, style.GENE_COLOURS, vmin=0, vmax=1, **heat_maps.LOOK)
     style.named_ticks(ax, "x", space.names)
     rows = style.named_ticks(ax, "y", [f"{one.number}: {_result(search, one)}" for one in members])
     values = [[one.params.get(name, "–") for name in space.names] for one in members]
-    style.write_cells(ax, image, values, rows)
+    heat_maps.write_cells(ax, image, values, rows)
     generation = max(search.generation - 1, 0)
     style.label_x(ax, f"genes after generation {generation:,} (first value blue, last orange)")
     style.label_y(ax, f"trial: {search.traits.label}")
@@ -55,10 +55,10 @@ def importance(source: History | Landscape, *, ax: Axes | None = None) -> Axes:
     if isinstance(source, History):
         label = source.traits.label
         basis = f"estimated from {counted(len(source.history), 'trial')}"
+        if any(trial.failed for trial in source.history):
+            basis += "; failures count as the worst"
     else:
         label, basis = source.label, f"over all {len(source.errors):,} settings"
-    if isinstance(source, History) and any(trial.failed for trial in source.history):
-        basis += "; failures count as the worst"
     ax = style.axes(ax, f"share of the variation in {label}")
     if not any(shares.values()):
         return style.notice(ax, "No two errors differ yet.")
@@ -96,6 +96,7 @@ def pareto(search: History, goals: Sequence[str] | None = None, *, ax: Axes | No
     if not front:
         return style.notice(ax, "No trial has succeeded.")
 
+    # For x and y. A score is drawn as it is, but the front is found among errors.
     signs = [traits.shown(1) if goal == "error" else 1 for goal in goals[::-1]]
 
     def points(chosen: list[Any]) -> np.ndarray:
@@ -117,5 +118,5 @@ def pareto(search: History, goals: Sequence[str] | None = None, *, ax: Axes | No
         ax.step(
             signs[0] * xs, signs[1] * lowest, where="post", label="true front", **style.guide(ax)
         )
-    style.legend(ax)
+    legends.on_top(ax)
     return ax

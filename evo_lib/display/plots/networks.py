@@ -26,7 +26,11 @@ from evo_lib.training.model import Model, load_model
 from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
 TRAINERS = NetworkObjective, ClassicObjective
-SIDE, MOST_ROWS, MOST_LEVELS, MOST_MEMBERS = 48, 300, 12, 60
+SIDE = 48  # pixels of a map
+MOST_ROWS, MOST_MEMBERS = 300, 60
+MOST_LEVELS = 12  # a column of numbers with more values is a quantity
+STEP_ACROSS, STEP_DOWN = 1.1, 1.3  # from one map to the next, in sides of a map
+OPACITY = 0.55  # where a model is sure of the class
 CLASS_COLOURS = to_rgba_array([*style.PALETTE, *colormaps["tab20b"](range(0, 20, 4))])
 
 
@@ -40,7 +44,8 @@ class Plane:
         spare += data.features * 2  # a table may have only one column
         self.x = checks.choice("x", x or spare.pop(0), data.features)
         self.y = checks.choice("y", y or spare.pop(0), data.features)
-        (across, self.lefts), (up, self.heights) = _axis(rows[self.x]), _axis(rows[self.y])
+        across, self.lefts = _axis(rows[self.x])
+        up, self.heights = _axis(rows[self.y])
         typical = {name: _typical(rows[name]) for name in data.features}
         varied = {self.y: np.repeat(up[::-1], SIDE), self.x: np.tile(across, SIDE)}
         self._grid = pd.DataFrame(typical | varied)
@@ -64,7 +69,7 @@ class Plane:
         answers = np.nan_to_num(answers) / len(model.networks)
         if self.data.classes:
             pixels, chance = class_colours(answers.argmax(1)), 1 / answers.shape[1]
-            pixels[:, 3] = 0.55 * (answers.max(1) - chance).clip(0) / (1 - chance)
+            pixels[:, 3] = OPACITY * (answers.max(1) - chance).clip(0) / (1 - chance)
         else:
             pixels = self._value_colours(answers)
         return pixels.reshape(SIDE, SIDE, 4)
@@ -140,12 +145,14 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[[int, 
         if not members:
             return style.notice(ax, "No trial has been run.")
         width, height = style.size(ax)
-        columns = math.ceil(len(members) / max(1, round((len(members) * height / width) ** 0.5)))
+        rows = max(1, round(math.sqrt(len(members) * height / width)))
+        columns = math.ceil(len(members) / rows)
         for place, member in enumerate(members):
-            left, top = 1.1 * (place % columns), -1.3 * (place // columns)
+            left, top = STEP_ACROSS * (place % columns), -STEP_DOWN * (place // columns)
             ax.imshow(picture(member.number), extent=(left, left + 1, top - 1, top), aspect="equal")
-            _decorate(ax, plane, member, left, top, is_new=member.generation == generation > 0)
-        ax.set(xlim=(-0.03, 1.1 * columns), ylim=(top - 1.03, 0.25), xticks=[], yticks=[])
+            is_new = generation > 0 and member.generation == generation
+            _decorate(ax, plane, member, left, top, is_new)
+        ax.set(xlim=(-0.03, STEP_ACROSS * columns), ylim=(top - 1.03, 0.25), xticks=[], yticks=[])
         ax.spines[:].set_visible(False)
         return ax
 
@@ -177,7 +184,7 @@ def _axis(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     shares = (np.arange(SIDE) + 0.5) / SIDE
     if _is_quantity(column):
         low, high = column.quantile([0.01, 0.99])
-        low, span = low - 0.08 * (high - low), 1.16 * (high - low)
+        low, span = low - 0.08 * (high - low), 1.16 * (high - low)  # a margin on each side
         places = ((column - low) / span).to_numpy(float)
         return np.array([low + share * span for share in shares]), _inside(places)
     levels = column.value_counts(dropna=False).head(MOST_LEVELS).sort_index().index
@@ -193,7 +200,7 @@ def _inside(places: np.ndarray) -> np.ndarray:
 def _most_telling(data: Dataset, rows: pd.DataFrame) -> list[str]:
     """The two columns that differ most between classes, or between the target's quarters."""
     target = rows[data.target]
-    groups = target if data.classes else target.rank(pct=True) // 0.251
+    groups = target if data.classes else target.rank(pct=True) // 0.251  # rank 1 is in the fourth
     numbers = [name for name in data.features if data.roles[name] == "number"]
     ranks = rows[numbers].rank(pct=True)
     spreads = ranks.groupby(groups.to_numpy()).transform("mean").std()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from evo_lib.display import style
+from evo_lib.display import legends, style
 from evo_lib.display.plots.course import after
 from evo_lib.evolution.strategy import State
 from evo_lib.running.history import History
@@ -15,6 +15,8 @@ from evo_lib.text import format_number
 
 POINTS = 50  # along one gene
 PANEL = 90  # the least width of one gene's panel, in points
+MARGIN = 0.12  # of a panel's width, on each side
+HILL_HEIGHT = 0.13  # of the plot's height, for the promise
 
 
 def belief(search: History, generation: int = -1, *, ax: Axes | None = None) -> Axes:
@@ -40,7 +42,8 @@ def belief(search: History, generation: int = -1, *, ax: Axes | None = None) -> 
 
     reach, trend, _, _ = surrogate.unpack(weights)
     by_importance = dict.fromkeys(surrogate.features.genes[np.argsort(-reach - trend)].tolist())
-    room, present = max(int(style.size(ax)[0] / PANEL), 1), space.present(chosen)
+    room = max(int(style.size(ax)[0] / PANEL), 1)
+    present = space.present(chosen)
     genes = sorted([gene for gene in by_importance if present[gene]][:room])
     learnt = [trials[number].genome for number in surrogate.numbers]
     has_gene, ticks = np.array([space.present(genome) for genome in learnt]), {}
@@ -65,12 +68,13 @@ def belief(search: History, generation: int = -1, *, ax: Axes | None = None) -> 
     ax.set_xlim(0, len(genes) or 1)
     _error_axis(ax, search, surrogate)
     handles, _ = ax.get_legend_handles_labels()
-    style.legend(ax, list({handle.get_label(): handle for handle in handles}.values()))
+    legends.on_top(ax, list({handle.get_label(): handle for handle in handles}.values()))
     return ax
 
 
 def _place(positions: Any, size: int, panel: int) -> Any:
-    return panel + 0.12 + 0.76 * (positions + 0.5) / size
+    """Where a gene's positions lie across the plot, on which each panel is 1 wide."""
+    return panel + MARGIN + (1 - 2 * MARGIN) * (positions + 0.5) / size
 
 
 def _draw_panel(ax: Axes, x: np.ndarray, expected: Belief, genomes: np.ndarray) -> None:
@@ -83,7 +87,7 @@ def _draw_panel(ax: Axes, x: np.ndarray, expected: Belief, genomes: np.ndarray) 
     band: style.Look = {"color": style.BLUE, "alpha": 0.18, "linewidth": 0}
     ax.fill_between(x, mean - deviation, mean + deviation, label="its doubt", **band)
     hill: style.Look = {"color": style.ORANGE, "alpha": 0.7, "linewidth": 0, "label": "promise"}
-    heights = 0.13 * promise / (promise.max() or 1)
+    heights = HILL_HEIGHT * promise / (promise.max() or 1)
     ax.fill_between(x, heights, transform=ax.get_xaxis_transform(), **hill)
 
 

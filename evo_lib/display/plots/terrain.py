@@ -13,7 +13,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from evo_lib import checks
-from evo_lib.display import style
+from evo_lib.display import heat_maps, legends, style
 from evo_lib.display.plots.course import after
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.experiments.landscape import Landscape
@@ -64,12 +64,14 @@ def landscape_slice(
         if np.isnan(grid).all():
             return style.notice(ax, "No trial has both of these genes.")
     # The map is drawn over the genes' positions. A single gene makes a map of one row.
-    columns, rows, *_ = [space.sizes[gene] for gene in genes] + [1]
+    columns = space.sizes[genes[0]]
+    rows = space.sizes[genes[1]] if len(genes) == 2 else 1
     look: style.Look = {"extent": (-0.5, columns - 0.5, -0.5, rows - 0.5), "origin": "lower"}
     # The square root spends more of the colours on the low errors, which are the ones of interest.
     norm = PowerNorm(0.5)
-    image = ax.imshow(np.atleast_2d(grid.T), style.colours(), norm, **look, **style.HEAT_MAP)
-    bar, ticks = style.colour_bar(ax, image, label), norm.inverse(np.linspace(0, 1, 5)).tolist()
+    image = ax.imshow(np.atleast_2d(grid.T), heat_maps.colours(), norm, **look, **heat_maps.LOOK)
+    bar = heat_maps.colour_bar(ax, image, label)
+    ticks = norm.inverse(np.linspace(0, 1, 5)).tolist()
     bar.set_ticks(ticks, labels=[format_number(traits.shown(tick)) for tick in ticks])
     bar.ax.yaxis.set_inverted(traits.maximized)
     ax.set_yticks([])
@@ -82,7 +84,7 @@ def landscape_slice(
         aside = elsewhere and source.optimum not in grid
         label = "true optimum (off this slice)" if aside else "true optimum"
         ax.plot(*_places(space, genes, [best]).T, "k+", ms=11, path_effects=HALO, label=label)
-    style.legend(ax)
+    legends.on_top(ax)
     return ax
 
 
@@ -106,7 +108,7 @@ def _places(space: Space, genes: list[int], genomes: list[Genome]) -> np.ndarray
     if space.conditional:
         present = np.array(list(map(space.present, genomes)))
         places[~present[:, genes].all(axis=1)] = math.nan
-    return np.pad(places, [(0, 0), (0, 2 - len(genes))])
+    return np.pad(places, [(0, 0), (0, 2 - len(genes))])  # with a single gene, y is 0
 
 
 @lru_cache(maxsize=4)  # the workbench draws one map again and again
@@ -148,7 +150,8 @@ def _name_ticks(ax: Axes, side: str, gene: Any) -> None:
     for value in map(float, locator.tick_values(low, high)):
         with suppress(ValueError):  # it lies outside the gene, or between two of its steps
             positions.append(gene.position(value))
-    getattr(ax, f"set_{side}ticks")(positions, [style.plain(gene[at]) for at in positions])
+    axis = ax.xaxis if side == "x" else ax.yaxis
+    axis.set_ticks(positions, [style.plain(gene[at]) for at in positions])
 
 
 def _draw_search(ax: Axes, search: History, genes: list[int]) -> None:

@@ -13,7 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator
 
 from evo_lib import checks
-from evo_lib.display import style
+from evo_lib.display import legends, style
 from evo_lib.display.plots.course import trials_of
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
@@ -25,7 +25,8 @@ OTHERS: style.Look = {"color": style.GREY, "alpha": 0.4, "linewidth": 0.8}
 
 def learning_curves(search: History, *, ax: Axes | None = None) -> Axes:
     """Each trial's error after each epoch. Of many trials, an even sample and the best."""
-    trials, best = trials_of(search), search.best if search.finalists(1) else None
+    trials = trials_of(search)
+    best = search.best if search.finalists(1) else None
     ax = style.axes(ax, "epoch", search.traits.label)
     trials = [trial for trial in trials if trial.curve]
     if not trials:
@@ -38,7 +39,9 @@ def learning_curves(search: History, *, ax: Axes | None = None) -> Axes:
             points = np.vstack([end, points + np.array([end[0], 0])])
         lines[trial.number] = points
     sample = trials[:: math.ceil(len(trials) / MOST_CURVES)]
-    ax.add_collection(LineCollection([lines[t.number] for t in sample], label="trials", **OTHERS))
+    ax.add_collection(
+        LineCollection([lines[one.number] for one in sample], label="trials", **OTHERS)
+    )
     if ends := [lines[trial.number][-1] for trial in sample if trial.stopped]:
         ax.plot(*np.transpose(ends), "|", color=style.RED, markersize=7, label="stopped early")
     if best and best.curve:
@@ -48,7 +51,7 @@ def learning_curves(search: History, *, ax: Axes | None = None) -> Axes:
         style.log_if_wide(ax, "y", np.concatenate([trial.curve for trial in sample]))
     style.whole_ticks(ax.xaxis)
     ax.autoscale_view()
-    style.legend(ax)
+    legends.on_top(ax)
     return ax
 
 
@@ -59,7 +62,8 @@ def schedule(
 
     genes: those to show. By default, the three that changed most often on the winner's line.
     """
-    trials, best = trials_of(search), search.best if search.finalists(1) else None
+    trials = trials_of(search)
+    best = search.best if search.finalists(1) else None
     if not search.strategy.continues:
         raise ValueError("Only a PopulationBased search has a schedule. Try plots.family_tree.")
     checks.instance("genes", genes, list | tuple | None, "a list of genes' names")
@@ -71,8 +75,8 @@ def schedule(
         names = search.space.names
         changes = Counter(names[at] for trial in lineage for at in trial.mutated)
         varied = {names[at] for trial in trials for at in trial.mutated}
-        genes = sorted((name for name in best.params if name in varied), key=lambda n: -changes[n])
-        genes = genes[:MOST_GENES]
+        genes = [name for name in best.params if name in varied]
+        genes = sorted(genes, key=lambda name: -changes[name])[:MOST_GENES]
     if is_new:
         ax.figure.set_figheight(2.8 + 0.9 * len(genes))  # type: ignore[union-attr]
     ax.set_yticks([])
@@ -94,7 +98,7 @@ def schedule(
             panel.yaxis.set_major_formatter("{x:g}")
             panel.minorticks_off()
         panel.margins(y=0.15)
-    style.legend(top)
+    legends.on_top(top)
     return ax
 
 
@@ -126,11 +130,9 @@ def _draw(
 def _gene_height(search: History, name: str, trial: Trial) -> float:
     if name not in trial.params:
         return math.nan
-    return (
-        trial.params[name]
-        if search.space[name].fine
-        else trial.genome[search.space.names.index(name)]
-    )
+    if search.space[name].fine:
+        return trial.params[name]
+    return trial.genome[search.space.names.index(name)]
 
 
 def _lineage(search: History, trial: Trial) -> list[Trial]:

@@ -6,13 +6,14 @@ from typing import Any
 
 from evo_lib.display import style
 from evo_lib.display.microscope import result_of
-from evo_lib.display.workbench.controller import Controller, Follower, State
+from evo_lib.display.workbench.controller import Controller, State
+from evo_lib.display.workbench.follower import Follower
 from evo_lib.display.workbench.table import in_terms_of_controls
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
 from evo_lib.text import counted, format_number
 from evo_lib.training.metrics import LABELS
-from evo_lib.training.objectives import ClassicObjective
+from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
 MEASURES = "accuracy", "precision", "recall", "f1", "rmse", "mae", "r2"
 MOST_GENES, MOST_CHILDREN = 24, 1000
@@ -30,7 +31,7 @@ def status(controller: Controller, search: History) -> str:
         progress += " It paused because this panel was closed."
     repeats = [repeat for brood in list(search.repeats.values()) for repeat in brood]
     bred = [child for child in search.history + repeats if child.crossed]
-    bred = bred[:: 1 + len(bred) // MOST_CHILDREN]
+    bred = bred[:: 1 + len(bred) // MOST_CHILDREN]  # an even sample
     remarks = []
     if bred and hasattr(search.strategy, "mutation_rate"):
         rate = sum(len(child.mutated) for child in bred) / len(bred) / len(search.space.names)
@@ -77,19 +78,21 @@ def winner(controller: Controller, search: History) -> str:
     return f'{card}<div class="evo-test">{heading}{test}{"".join(cautions)}</div>'
 
 
-def _scores(objective: Any, scores: Any) -> str:
+def _scores(objective: NetworkObjective | ClassicObjective, scores: Any) -> str:
     rows = [
         f"<tr><td>{LABELS[name]}<td><b>{format_number(score)}</b>"
         f"<td>{format_number(low)} to {format_number(high)}"
         for name, score, low, high in scores[["score", "low", "high"]].itertuples()
-        if name in (*MEASURES, getattr(objective, "metric", ""))
+        if name in (*MEASURES, objective.metric)
     ]
     data = objective.data
     learnt, truth = data.train[data.target], data.test[data.target]
     if data.classes:
-        guess = f"accuracy <b>{format_number((truth == learnt.mode()[0]).mean())}</b>"
+        accuracy = (truth == learnt.mode()[0]).mean()
+        guess = f"accuracy <b>{format_number(accuracy)}</b>"
     else:
-        guess = f"RMSE <b>{format_number(((truth - learnt.mean()) ** 2).mean() ** 0.5)}</b>"
+        rmse = ((truth - learnt.mean()) ** 2).mean() ** 0.5
+        guess = f"RMSE <b>{format_number(rmse)}</b>"
     words = f"A constant guess gets {guess}."
     if data.task == "binary":
         words += f" The positive class is <b>{_text(data.classes[1])}</b>."

@@ -44,22 +44,25 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
     x, shown = axis_for(recipe, earlier), search.traits.shown
     generations = np.array([trial.generation for trial in search.history])
     places = generations if x == "generation" else np.arange(1, len(generations) + 1)
-    ends, end = np.arange(max(len(search.populations), 1)), recipe.generations
+    ends = np.arange(max(len(search.populations), 1))  # where on the axis each generation ends
+    end = recipe.generations
     if x == "trial":
         ends, end = generations.searchsorted(ends, "right"), search.trials_after(end)
     drawn = []
-    if full and (optimum := ground_truth([search])[1]) is not None:
+    optimum = ground_truth([search])[1] if full else None
+    if optimum is not None:
         level = [shown(optimum)] * 2
         drawn.append(series("line", "true optimum", style.GREY, [0, end], level, dashes=(1, 3)))
-    for label, (_, curves, _, (dashes, colour)) in earlier.beside(recipe):
-        drawn.append(series("step", label, colour, *curves[x], dashes=dashes))
-    some, spreads = population_errors(search)
-    if some:
+    for label, kept in earlier.beside(recipe):
+        dashes, colour = kept.look
+        drawn.append(series("step", label, colour, *kept.curves[x], dashes=dashes))
+    sampled, spreads = population_errors(search)
+    if sampled:
         low, mean, high = shown(spreads.T)
         drawn.append(
-            series("band", "its range" if full else "", style.ORANGE, ends[some], low, high)
+            series("band", "its range" if full else "", style.ORANGE, ends[sampled], low, high)
         )
-        drawn.append(series("line", "population mean", style.ORANGE, ends[some], mean))
+        drawn.append(series("line", "population mean", style.ORANGE, ends[sampled], mean))
     if full:
         errors = np.array([trial.error for trial in search.history])
         drawn.append(series("dots", "each child", style.GREY, places, shown(errors)))
@@ -71,9 +74,10 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
 def course_for_print(search: History, recipe: Recipe, earlier: Earlier, ax: Axes) -> None:
     """The same curves by matplotlib, each named in a legend below the plot."""
     x, lines, labels = axis_for(recipe, earlier), [], []
-    for label, (_, curves, _, (dashes, colour)) in earlier.beside(recipe):
+    for label, kept in earlier.beside(recipe):
+        dashes, colour = kept.look
         look: style.Look = {"color": colour, "linestyle": (0, dashes), "linewidth": 1.2}
-        lines += ax.step(*curves[x], where="post", **look)
+        lines += ax.step(*kept.curves[x], where="post", **look)
         labels.append(style.plain(label, 70))
     plots.convergence(search, x, ax=ax)
     ax.set_title(style.plain(", ".join(recipe.phrases.values()), 400), size=style.SMALL, wrap=True)

@@ -21,6 +21,7 @@ from evo_lib.text import counted, format_number
 
 SIZES, RATES = (5, 10, 20, 40), (0.0, 0.03, 0.15, 0.5, 1.0)
 MAP_SEEDS = 15  # at most
+FIRST_GAP, GAP = 2 * FRAME, 4 * FRAME  # seconds before the first frame, and between frames
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Contest:
     controller: Controller
 
     def start(self) -> None:
-        self._memory, self._due = self.controller.memory, time.monotonic() + 2 * FRAME
+        self._memory, self._due = self.controller.memory, time.monotonic() + FIRST_GAP
         self._searches: dict[str, list[Search]] = {}
         self._errors: dict[tuple[int, float], list[float]] = {}  # for each cell of the map
         if {"population_size", "mutation_rate"} <= self.recipe.adjustable.keys():
@@ -46,10 +47,11 @@ class Contest:
         rivals = self.recipe, replace(self.recipe, strategy=RandomSearch())
         for seed in range(self.seeds):
             pair = {type(one.strategy).__name__: self._search(one, seed) for one in rivals}
+            # A new dict, so that no frame sees one rival a seed ahead of the other.
             self._searches = {name: [*self._searches.get(name, []), pair[name]] for name in pair}
         for seed in range(1, min(self.seeds, MAP_SEEDS)):
             self._fill_map(seed)
-        self.controller.settle()
+        self.controller.show()
 
     def _fill_map(self, seed: int) -> None:
         for (size, rate), errors in self._errors.items():
@@ -72,8 +74,8 @@ class Contest:
         if time.monotonic() > self._due:
             if self.controller.audience.has_left():
                 self.jobs.cancel()
-            self.controller.settle()
-            self._due = time.monotonic() + 4 * FRAME
+            self.controller.show()
+            self._due = time.monotonic() + GAP
         checkpoint()
 
     def comparison(self) -> Comparison:
@@ -93,12 +95,15 @@ class Contest:
     def _slider_map(self) -> dict[str, Any]:
         """For gallery.js. Merit goes by rank, so that one bad cell does not hide the rest."""
         medians = {cell: np.median(errors) for cell, errors in self._errors.items() if errors}
-        levels, cells = sorted(set(medians.values()), reverse=True), []
+        levels = sorted(set(medians.values()), reverse=True)
+        cells = []
         for size, rate in self._errors:
-            cells.append({"size": size, "rate": rate, "error": "", "merit": 0})
-            if (median := medians.get((size, rate))) is not None:
-                cells[-1]["error"] = format_number(self.controller.search.traits.shown(median))
-                cells[-1]["merit"] = levels.index(median) / max(len(levels) - 1, 1)
+            error, merit = "", 0.0
+            if (size, rate) in medians:
+                median = medians[size, rate]
+                error = format_number(self.controller.search.traits.shown(median))
+                merit = levels.index(median) / max(len(levels) - 1, 1)
+            cells.append({"size": size, "rate": rate, "error": error, "merit": merit})
         position = [
             np.interp(self.recipe.adjustable["mutation_rate"], RATES, range(len(RATES))),
             np.interp(self.recipe.adjustable["population_size"], SIZES, range(len(SIZES))),

@@ -3,23 +3,24 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from evo_lib.display.workbench.jobs import Jobs, rest_until
 from evo_lib.display.workbench.memory import Memory
-from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.recipe import Recipe
-from evo_lib.display.workbench.source import source
-from evo_lib.running.sameness import refuse_other
 from evo_lib.running.search import Search
 from evo_lib.stopping import checkpoint
 
 FRAME = 0.1  # seconds for which a whole population of children stays on screen, at least
 LONGEST_SHOW = 3.0  # seconds; the most for which a quick search is slowed down
 REPLAY = 4  # how much slower a search is when it is run again
+# Seconds between frames. A frame takes time from training, and one child changes little.
+SHORT_GAP, ONE_CHILD_GAP, UNFINISHED_GAP = 0.7 * FRAME, 2.5 * FRAME, 3 * FRAME
+NO_GOAL = -1  # not even generation 0 is run
 
 
 class State(Enum):
@@ -53,7 +54,8 @@ class Controller:
     def __init__(self, audience: Audience | None = None, reuse: bool = True) -> None:
         self.audience, self._reuse = audience or Audience(), reuse
         self.lock = threading.RLock()  # held by whoever changes or shows the state
-        self.state, self.error = State.WAITING, None
+        self.state = State.WAITING
+        self.error: BaseException | None = None
         self.search: Any = None
         self.scored = False  # whether the memory has the winner's test scores
         self.unseen = False  # whether it paused because the audience had left
@@ -113,7 +115,7 @@ class Controller:
         with self.lock:
             self._jobs.cancel()
             if self.search is not None:
-                self._go(-1, state)
+                self._go(NO_GOAL, state)
 
     def stop(self) -> None:
         self.pause(State.STOPPED)
@@ -134,16 +136,24 @@ class Controller:
         return f"{self.recipe.code()}\nsearch.run({limit})"
 
     def fail(self, error: BaseException) -> None:
-        self.settle(state=State.FAILED, error=error)
+        with self._changing():
+            self.state, self.error = State.FAILED, error
 
-    def settle(self, **changes: Any) -> None:
-        """A job's way to change the state and show it. A cancelled job does not get that far."""
+    def show(self) -> None:
+        """A job's way to show the state. A cancelled job does not get that far."""
         with self.lock:
             checkpoint()
-            vars(self).update(changes)
             self._shown = time.monotonic()
             self.audience.show()
             self._cost = time.monotonic() - self._shown
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """A job's way to change the state and show it, unless it was cancelled."""
+        with self.lock:
+            checkpoint()
+            yield
+            self.show()
 
     def _go(self, goal: int, state: State) -> None:
         self._goal, self.state, self.error = goal, state, None
@@ -153,7 +163,7 @@ class Controller:
 
     def _work(self, search: Search, memory: Memory) -> None:
         with self.lock:  # whoever started the job has now set it up
-            has_goal = self._goal >= 0
+            has_goal = self._goal != NO_GOAL
         ended = False
         if has_goal:
             with memory.lent_to(search):
@@ -161,28 +171,30 @@ class Controller:
         with self.lock:
             checkpoint()
             if self.state is State.RUNNING and ended:
-                self.settle(state=State.FINISHED)
+                self.state = State.FINISHED
+                self.show()
             elif self.state is State.RUNNING and len(search.populations) > self._goal:
-                self.settle(state=State.PAUSED)
+                self.state = State.PAUSED
+                self.show()
         if self.state is not State.RUNNING and search.lowest_error < math.inf:
             if self.recipe.problem.data and not self.recipe.problem.data.test.empty:
                 memory.test_scores(search.best)
-            self.settle(scored=True)
+            with self._changing():
+                self.scored = True
 
     def _breed(self, search: Search) -> bool:
         """Run up to the goal, and say whether the search has ended."""
         strategy, due = search.strategy, time.monotonic()
         pace = FRAME * min(strategy.brood_size / strategy.population_size, 1)
         pace = min(pace, LONGEST_SHOW / self.recipe.generations) * self._slowness
-        # A frame takes time from training, and a single child changes too little to be worth one.
-        gap = 0.7 * FRAME if strategy.brood_size > 1 or self._slowness > 1 else 2.5 * FRAME
+        gap = SHORT_GAP if strategy.brood_size > 1 or self._slowness > 1 else ONE_CHILD_GAP
         while (generation := len(search.populations)) <= self._goal:
             rest_until(due if self.audience.present else 0)
             search.run(generations=generation, progress=False, callback=self._after_trial)
             if len(search.populations) == generation:
                 return True  # it has converged, or used up the space
             if generation == 0 or self._is_due(gap):
-                self.settle()
+                self.show()
             due += pace
         return generation > self.recipe.generations
 
@@ -195,55 +207,9 @@ class Controller:
                 checkpoint()
                 self.pause()
                 self.unseen = True
-        elif self._is_due(3 * FRAME if trial.generation else 0.7 * FRAME):
-            self.settle()
+        elif self._is_due(UNFINISHED_GAP if trial.generation else SHORT_GAP):
+            self.show()
 
     def _is_due(self, seconds: float) -> bool:
         """However slow a view is to draw, it gets at most a third of the time."""
         return time.monotonic() >= self._shown + max(seconds, 3 * self._cost)
-
-
-class Follower(Controller):
-    """Shows a journal that another process is writing."""
-
-    def follow(self, journal: Path, objective: Any) -> None:
-        self.journal, self._objective, self._size = journal, objective, 0
-        self.awaited = f"a trial in {journal}"
-        self._read()
-        self._jobs.start(self._watch)
-
-    def code(self) -> str:
-        opening = f"search = evo.Search.open({str(self.journal)!r})"
-        if self._objective is None:
-            return opening
-        return f"{opening}\nsearch.objective = {source(self._objective)}"
-
-    def wait(self) -> None:
-        """Nobody can tell when another process is done, so this only catches up with it."""
-        self._read()
-
-    def stop(self) -> None:
-        self.close()
-
-    def _watch(self) -> None:
-        while True:
-            began = time.monotonic()
-            if not self.audience.has_left():
-                self._read()
-            rest_until(began + max(3 * FRAME, 10 * (time.monotonic() - began)))
-
-    def _read(self) -> None:
-        size = self.journal.stat().st_size if self.journal.exists() else 0
-        if size in (0, self._size):
-            return
-        search = Search.open(self.journal)
-        if self._objective is not None:
-            if self.search is None:
-                refuse_other(self._objective, search.identity, search.history, "The journal")
-            search.objective = self._objective
-        problem = Problem(self.journal.name, search.space, self._objective, "")
-        with self.lock:
-            if self.search is None:
-                self.memory = Memory(problem, reuse=True)
-            recipe = Recipe(problem, search.strategy, len(search.populations) - 1, search.seed)
-            self.settle(search=search, recipe=recipe, state=State.FOLLOWING, _size=size)

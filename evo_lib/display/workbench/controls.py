@@ -25,9 +25,10 @@ class Control:
         return f"{self.place}/{self.label}" if self.place else self.label
 
     def describe(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "change"} | {
-            "name": self.name
-        }
+        """All that the browser needs to draw it."""
+        description = vars(self) | {"name": self.name}
+        del description["change"]
+        return description
 
 
 def button(place: str, label: str, action: Callable[[], object], **more: Any) -> Control:

@@ -9,8 +9,9 @@ from typing import Any
 
 import evo_lib as evo
 from evo_lib.display.workbench import card, stage
-from evo_lib.display.workbench.controller import Controller, Follower, State
+from evo_lib.display.workbench.controller import Controller, State
 from evo_lib.display.workbench.controls import Control, button, choice
+from evo_lib.display.workbench.follower import Follower
 from evo_lib.display.workbench.problems import READY_MADE, Problem
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.display.workbench.saving import Saving
@@ -22,9 +23,18 @@ from evo_lib.evolution.strategy import Strategy
 OWN_PROBLEM, OWN_STRATEGY = "Your objective", "Your strategy"
 LARGEST_UPLOAD = 200_000_000
 PROBLEMS = list(dict.fromkeys(["People", *READY_MADE, *evo.TABLES, FILE]))
+# Names in `evo`, and not the classes, because CMAES is slow to import and seldom chosen.
 STRATEGIES = [
-    *("SteadyState", "Generational", "Regularized", "HillClimb", "Guided", "NSGA2"),
-    *("DifferentialEvolution", "CMAES", "PopulationBased", "RandomSearch"),
+    "SteadyState",
+    "Generational",
+    "Regularized",
+    "HillClimb",
+    "Guided",
+    "NSGA2",
+    "DifferentialEvolution",
+    "CMAES",
+    "PopulationBased",
+    "RandomSearch",
 ]
 
 
@@ -48,9 +58,9 @@ class Desk:
         if self._strategy not in STRATEGIES or type(strategy) is not getattr(evo, self._strategy):
             self._strategy = OWN_STRATEGY
         self._given = {self._strategy: strategy}
-        # What the next problem's recipe gets.
-        self._wish: dict[str, Any] = {"strategy": strategy, "seed": seed}
-        self._wish["generations"] = generations or usual_length(strategy)
+        # What is carried over to the next problem's recipe.
+        self._carried: dict[str, Any] = {"strategy": strategy, "seed": seed}
+        self._carried["generations"] = generations or usual_length(strategy)
         self._choose_problem(OWN_PROBLEM if isinstance(problem, Problem) else problem)
 
     def act(self, name: str, value: Any, nudged: bool = False) -> bool:
@@ -106,7 +116,11 @@ class Desk:
 
     def _start(self, recipe: Recipe) -> None:
         self.controller.start(recipe, self._nudged)
-        self._wish = {name: getattr(recipe, name) for name in self._wish}
+        self._carried = {
+            "strategy": recipe.strategy,
+            "generations": recipe.generations,
+            "seed": recipe.seed,
+        }
 
     def _move_sliders(self, cell: list[Any]) -> None:
         size, rate = cell
@@ -114,10 +128,10 @@ class Desk:
 
     def _choose_strategy(self, name: str) -> None:
         strategy = self._given.get(name) or getattr(evo, name)()
-        wish: dict[str, Any] = {"strategy": strategy, "generations": usual_length(strategy)}
+        changes: dict[str, Any] = {"strategy": strategy, "generations": usual_length(strategy)}
         if self.controller.search is not None:
-            self._start(replace(self.controller.recipe, **wish))
-        self._strategy, self._wish = name, self._wish | wish
+            self._start(replace(self.controller.recipe, **changes))
+        self._strategy, self._carried = name, self._carried | changes
         if self.controller.search is None:
             self._load()
 
@@ -130,7 +144,7 @@ class Desk:
     def _receive(self, chunk: dict[str, Any]) -> None:
         if chunk["size"] > LARGEST_UPLOAD:
             raise ValueError(
-                f"{chunk['name']} is too large: an upload may have 200 MB. "
+                f"{chunk['name']} is too large: an upload may have {LARGEST_UPLOAD // 10**6} MB. "
                 f"Choose the problem {FILE}, and type its path."
             )
         if self._problem != FILE:
@@ -145,7 +159,7 @@ class Desk:
         elif self._problem != OWN_PROBLEM:
             problem = self._table.problem()
         if problem:
-            self._start(Recipe(problem, **self._wish))
+            self._start(Recipe(problem, **self._carried))
 
     def frame(self) -> dict[str, Any]:
         """The parts of the panel. Without a stage, the browser dims the one that it has."""
@@ -158,6 +172,7 @@ class Desk:
         frame["controls"] = [control.describe() for control in self.controls() if control.kind]
         if not isinstance(controller, Follower) and self._problem == self._table.name:
             frame["reading"] = self._table.summary
+            # The browser unfolds Your table whenever this changes.
             frame["unfold"] = self._problem == FILE and [self._table.path, self._refusal]
         if controller.search is None:
             awaited = "" if self._refusal else f" for {escape(controller.awaited)}"
@@ -179,7 +194,9 @@ class Desk:
 
     def _error(self) -> str:
         error = self.controller.error
-        return escape(self._refusal) if error is None or self._refusal else _explained(error)
+        if error is None or self._refusal:
+            return escape(self._refusal)
+        return _explained(error)
 
 
 def _explained(error: BaseException) -> str:

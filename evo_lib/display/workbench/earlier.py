@@ -25,7 +25,9 @@ class Earlier(list[Kept]):
         same = next((kept for kept in self if kept.recipe.phrases == recipe.phrases), None)
         if search.generation <= (same.generations if same else 1):
             return
-        self[:] = [kept for kept in self if kept is not same][1 - len(LOOKS) :]
+        self[:] = [kept for kept in self if kept is not same]
+        if len(self) == len(LOOKS):
+            del self[0]
         free = [look for look in LOOKS if look not in {kept.look for kept in self}]
         search = search.until(search.generation - 1)
         curves = {x: best_so_far(search, x) for x in ("generation", "trial")}
@@ -41,9 +43,9 @@ class Earlier(list[Kept]):
         """The settings in which some searches differ. A strategy's name says the rest."""
         every = [present.phrases, *(kept.recipe.phrases for kept in self)]
         alike = [one for one in every if one["strategy"] == recipe.phrases["strategy"]]
-        telling = [
-            phrase
-            for key, phrase in recipe.phrases.items()
-            if any(one.get(key) != phrase for one in (every if key == "strategy" else alike))
-        ]
+        telling = []
+        for key, phrase in recipe.phrases.items():
+            others = every if key == "strategy" else alike
+            if any(other.get(key) != phrase for other in others):
+                telling.append(phrase)
         return ", ".join(telling) or "whole space"

@@ -20,7 +20,8 @@ from evo_lib.running.history import History
 from evo_lib.text import listing
 
 MOST_LEAVERS = 22
-ROWS_SIDE = 256  # pixels
+MOST_CLASSES = 10  # in the key
+ROWS_SIDE, GENES_SIDE, DOT_RADIUS = 256, 100, 3.8  # pixels
 
 
 def as_address(image: Image.Image) -> str:
@@ -40,13 +41,12 @@ def gallery(
             pixels = plane.picture(memory.model(trial)) if plane else _genes(search, trial)
             return as_address(Image.fromarray((255 * pixels).astype(np.uint8)))
 
-        pictures[trial.number] = memory.about(
-            trial, plane or (trial.genome, search.space.sizes), draw
-        )
+        subject = plane or (trial.genome, search.space.sizes)
+        pictures[trial.number] = memory.about(trial, subject, draw)
         return trial.number
 
     def tile(trial: Trial, leaves: bool) -> dict[str, Any]:
-        is_new = trial.generation == generation > 0 and not leaves
+        is_new = generation > 0 and trial.generation == generation and not leaves
         parents = [search.trial(number) for number in trial.parents[:2]] if is_new else []
         if leaves:
             mark = "×"
@@ -85,8 +85,8 @@ def gallery(
 
 def _key(plane: Plane | None) -> list[tuple[str, str]]:
     if plane and plane.data.classes:
-        labels: Any = map(style.short, plane.data.classes[:10])
-        return list(zip(labels, map(to_hex, class_colours(np.arange(10))), strict=False))
+        labels: Any = map(style.short, plane.data.classes[:MOST_CLASSES])
+        return list(zip(labels, map(to_hex, class_colours(np.arange(MOST_CLASSES))), strict=False))
     labels = ("low", "high") if plane else ("first value", "last value")
     return list(zip(labels, map(to_hex, style.GENE_COLOURS([0.0, 1.0])), strict=True))
 
@@ -97,7 +97,8 @@ def _genes(search: History, trial: Trial) -> np.ndarray:
     columns = math.ceil(len(shares) ** 0.5)
     cells = np.full((math.ceil(len(shares) / columns), columns), np.nan)
     cells.flat[: len(shares)] = np.where(search.space.present(trial.genome), shares, np.nan)
-    cell = np.pad(np.ones([max(100 // columns - 2, 4)] * 2), 1, constant_values=np.nan)
+    side = max(GENES_SIDE // columns - 2, 4)
+    cell = np.pad(np.ones((side, side)), 1, constant_values=np.nan)  # with a blank border
     return style.GENE_COLOURS(np.kron(cells, cell))
 
 
@@ -108,5 +109,5 @@ def _rows(plane: Plane) -> str:
     for left, height, colour in zip(plane.lefts, plane.heights, plane.colours, strict=True):
         if not math.isnan(left + height):
             centre = ROWS_SIDE * left, ROWS_SIDE * (1 - height)
-            pen.circle(centre, 3.8, to_hex(colour), outline="#ffffffd0")
+            pen.circle(centre, DOT_RADIUS, to_hex(colour), outline="#ffffffd0")
     return as_address(image)

@@ -33,7 +33,9 @@ class Recent(OrderedDict[Hashable, Any]):
 
     def recall(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         value = self.pop(key, None)
-        self[key] = value = compute() if value is None else value
+        if value is None:
+            value = compute()
+        self[key] = value
         while len(self) > self.limit:
             self.popitem(last=False)
         return value
@@ -101,10 +103,10 @@ class Memory:
 
     def model(self, trial: Trial) -> Any:
         """The average of the networks that gave the trial its error."""
+        if trial.failed:
+            return None
         fetch = partial(model_behind, self._problem.objective, trial)
-        return (
-            None if trial.failed else self._models.recall(key_of(trial.params, trial.folder), fetch)
-        )
+        return self._models.recall(key_of(trial.params, trial.folder), fetch)
 
     def about(self, trial: Trial, what: Hashable, compute: Callable[[], Any]) -> Any:
         """Something that was worked out from a trial's networks, such as a picture."""

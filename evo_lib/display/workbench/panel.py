@@ -14,8 +14,9 @@ from IPython.display import display
 
 from evo_lib import checks, files
 from evo_lib.display.workbench import source
-from evo_lib.display.workbench.controller import Controller, Follower
+from evo_lib.display.workbench.controller import Controller
 from evo_lib.display.workbench.desk import PROBLEMS, Desk
+from evo_lib.display.workbench.follower import Follower
 from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.settings import MOST_GENERATIONS
 from evo_lib.evolution.strategy import Strategy
@@ -145,7 +146,8 @@ class Workbench(anywidget.AnyWidget):
 
     def show(self) -> None:
         frame = self._desk.frame()
-        parts = {"stale": "stage" not in frame} | frame.pop("stage", {}) | frame
+        stage = frame.pop("stage", None)
+        parts = {"stale": stage is None, **(stage or {}), **frame}
         self.frame = {name: json.dumps(part, allow_nan=False) for name, part in parts.items()}
 
     def has_left(self) -> bool:
@@ -168,8 +170,7 @@ class Workbench(anywidget.AnyWidget):
         try:
             with controller.lock:
                 if name == "look":
-                    red, green, blue = map(int, re.findall(r"\d+", value["ink"])[:3])
-                    views.width, views.ink = value["width"], f"#{red:02x}{green:02x}{blue:02x}"
+                    views.width, views.ink = value["width"], _as_hex(value["ink"])
                 else:
                     value = value | {"bytes": buffers[0]} if buffers else value
                     accepted = self._desk.act(name, value, message.get("nudge", False))
@@ -197,3 +198,9 @@ class Workbench(anywidget.AnyWidget):
 
         shell.events.register("pre_run_cell", before_cell)
         shell.events.register("post_run_cell", after_cell)
+
+
+def _as_hex(css_colour: str) -> str:
+    """The browser says "rgb(33, 33, 33)", which matplotlib cannot read."""
+    red, green, blue = map(int, re.findall(r"\d+", css_colour)[:3])
+    return f"#{red:02x}{green:02x}{blue:02x}"

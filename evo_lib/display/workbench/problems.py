@@ -7,6 +7,7 @@ import evo_lib as evo
 from evo_lib.display.plots.networks import TRAINERS
 from evo_lib.display.workbench.source import source
 from evo_lib.evolution.space import Space, as_space
+from evo_lib.running.objective import Traits
 
 PEOPLE = "the invented People rows"
 CLASSIC, OWN_SPACE = "space = evo.CLASSIC_SPACE", "space = objective.space"
@@ -57,10 +58,11 @@ class Problem:
 
     @classmethod
     def given(cls, space: Any, objective: Any) -> "Problem":
-        if space is None and isinstance(objective, TRAINERS) and not hasattr(objective, "space"):
+        own_space = Traits.of(objective).space
+        if space is None and own_space is None and isinstance(objective, TRAINERS):
             space = evo.CLASSIC_SPACE
         if space is None:
-            space, line = as_space(getattr(objective, "space", None)), OWN_SPACE
+            space, line = as_space(own_space), OWN_SPACE
         elif isinstance(space, Space):
             line = f"space = {source(space)}"
         else:

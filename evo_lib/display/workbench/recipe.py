@@ -15,6 +15,8 @@ from evo_lib.genes.ranges import Range
 from evo_lib.running.search import Search
 from evo_lib.strategies.genetic import HillClimb
 
+MOST_LISTED = 12  # values of an ordered gene; more are given by their two ends
+
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
@@ -88,7 +90,7 @@ class Recipe:
         part = self.narrowed[name]
         if isinstance(part, Range):
             return source(part)
-        if self.space[name].ordered and len(part) > 12:
+        if self.space[name].ordered and len(part) > MOST_LISTED:
             return f"[value for value in space[{name!r}] if {part[0]!r} <= value <= {part[-1]!r}]"
         if all(isinstance(value, str | int | float | None) for value in part):
             return repr(part)
@@ -99,6 +101,6 @@ class Recipe:
 def _in_words(part: Any, gene: Any) -> str:
     if isinstance(part, Range):
         return f"{part.low:g} to {part.high:g}"
-    if gene.ordered and len(part) > 12:
+    if gene.ordered and len(part) > MOST_LISTED:
         return f"{part[0]:g} to {part[-1]:g}"
     return " or ".join(map(style.short, part))

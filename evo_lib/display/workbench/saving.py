@@ -1,7 +1,7 @@
 """Buttons that save the figure, the history and the model."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
 from itertools import count
@@ -15,6 +15,8 @@ from evo_lib.display.workbench.controls import Control, button
 from evo_lib.display.workbench.views import View, Views
 from evo_lib.running.history import History
 
+Write = Callable[[History, Path], str]  # it says what it wrote
+
 
 class Saving:
     def __init__(self, views: Views) -> None:
@@ -22,21 +24,19 @@ class Saving:
 
     def controls(self, search: History) -> Iterator[Control]:
         yield Control("saving", "File name", "text", partial(setattr, self, "name"), self.name)
-        kinds = {"figure": ".png", "history": ".csv"}
-        if self._views.view is View.MICROSCOPE:
-            del kinds["figure"]
+        if self._views.view is not View.MICROSCOPE:
+            yield button("saving", "Save figure", partial(self._save, search, self._figure, ".png"))
+        yield button("saving", "Save history", partial(self._save, search, self._history, ".csv"))
         if self._views.controller.recipe.problem.data:
-            kinds["model"] = ".npz"
-        for kind, ending in kinds.items():
-            yield button("saving", f"Save {kind}", partial(self._save, search, kind, ending))
+            yield button("saving", "Save model", partial(self._save, search, self._model, ".npz"))
 
-    def _save(self, search: History, kind: str, ending: str) -> None:
+    def _save(self, search: History, write: Write, ending: str) -> None:
         stem = self.name.strip().removesuffix(ending) or "search"
         try:
             if not search.history:
                 raise ValueError("No trial has finished yet.")
             path = _unused(stem, ending)
-            what = getattr(self, f"_{kind}")(search, path)
+            what = write(search, path)
         except (OSError, ValueError) as error:
             self.note = f"<b>Not saved.</b> {escape(str(error))}"
         else:

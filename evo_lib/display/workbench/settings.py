@@ -8,7 +8,7 @@ from typing import Any
 from evo_lib import checks
 from evo_lib.display import style
 from evo_lib.display.workbench.controls import Control, choice, number
-from evo_lib.display.workbench.recipe import Recipe
+from evo_lib.display.workbench.recipe import MOST_LISTED, Recipe
 from evo_lib.genes.ranges import Range
 from evo_lib.strategies.genetic import NAMED
 
@@ -17,7 +17,8 @@ SIZES = [*range(2, 31), *range(35, 61, 5)]
 RATES = [0, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, *(step / 20 for step in range(2, 21))]
 LENGTHS = [*range(1, 21), *range(25, 51, 5), *range(60, 101, 10), 150, 200, 300, 500]
 LISTED = {**NAMED, "survival": ["comma", "plus"]}
-MOST_GENES, MOST_BUTTONS, MOST_GENERATIONS = 100, 12, 100_000
+MOST_GENES, MOST_GENERATIONS = 100, 100_000
+MOST_BUTTONS = 100  # for a gene whose values have no order
 REPEATS = (
     "A child that was tried before: keep it with its known error, or mutate it until it is new"
 )
@@ -81,11 +82,11 @@ def narrowing_controls(recipe: Recipe, start: Start) -> Iterator[Control]:
             ends = {"from": part.low, "to": part.high}
         elif part.fine or len(whole) == 1:
             continue  # a distribution has no ends to move
-        elif whole.ordered and len(whole) > MOST_BUTTONS:
+        elif whole.ordered and len(whole) > MOST_LISTED:
             ends = {"from": part[0], "to": part[-1]}
         else:
             kept = {whole.position(one) for one in part}
-            labels = tuple(map(style.short, whole[:100]))
+            labels = tuple(map(style.short, whole[:MOST_BUTTONS]))
             change = partial(toggle, name, kept)
             yield Control("narrowing", name, "switch", change, sorted(kept), labels)
             continue

@@ -14,6 +14,7 @@ from evo_lib.running.objective import Maximized
 GIVEN: dict[str, Any] = {}  # objects without a name; it is public as `Workbench.given`
 PUBLIC = {"evo": evo, "evo.operators": evo.operators, "evo.toys": evo.toys}
 LONGEST = 300  # letters in a value that is written out
+MOST_ITEMS = 20  # of a dict that is written out
 
 
 def source(value: Any) -> str:
@@ -25,7 +26,9 @@ def source(value: Any) -> str:
     for name, held in list(vars(sys.modules["__main__"]).items()):
         if held is value and not name.startswith("_"):
             return name
-    name = getattr(value, "__name__", "CLASSIC_SPACE")
+    if value is evo.CLASSIC_SPACE:
+        return "evo.CLASSIC_SPACE"
+    name = getattr(value, "__name__", type(value).__name__)
     for prefix, module in PUBLIC.items():
         if getattr(module, name, None) is value:
             return f"{prefix}.{name}"
@@ -37,12 +40,13 @@ def source(value: Any) -> str:
         return call("evo.Space", source(value.genes))
     if isinstance(value, Maximized):
         return call("evo.maximize", source(value.__wrapped__))
-    if isinstance(value, dict) and len(value) <= 20:
-        return f"{{{', '.join(f'{key!r}: {source(item)}' for key, item in value.items())}}}"
-    name = next((name for name, held in GIVEN.items() if held is value), "")
-    name = name or f"{getattr(value, '__name__', type(value).__name__)} {len(GIVEN) + 1}"
-    GIVEN[name] = value
-    return f"evo.Workbench.given[{name!r}]"
+    if isinstance(value, dict) and len(value) <= MOST_ITEMS:
+        items = [f"{key!r}: {source(item)}" for key, item in value.items()]
+        return "{" + ", ".join(items) + "}"
+    keys = (key for key, held in GIVEN.items() if held is value)
+    key = next(keys, f"{name} {len(GIVEN) + 1}")
+    GIVEN[key] = value
+    return f"evo.Workbench.given[{key!r}]"
 
 
 def can_rebuild(value: Any) -> bool:
@@ -65,11 +69,11 @@ def construction(value: Any, always: tuple[str, ...] = ()) -> str:
 
 def call(function: str, /, *arguments: str, **named: str) -> str:
     """A call, from the source of each part."""
-    return f"{function}({', '.join([*arguments, *map(_argument, named.items())])})"
+    parts = [*arguments, *(_argument(name, text) for name, text in named.items())]
+    return f"{function}({', '.join(parts)})"
 
 
-def _argument(named: tuple[str, str]) -> str:
-    name, text = named
+def _argument(name: str, text: str) -> str:
     if name.isascii() and name.isidentifier() and not keyword.iskeyword(name):
         return f"{name}={text}"
     return f"**{{{name!r}: {text}}}"

@@ -17,6 +17,9 @@ from evo_lib.display.workbench.source import call
 from evo_lib.display.workbench.views import View, Views
 from evo_lib.running.history import History
 
+PIXELS_PER_INCH = 100
+LOWEST, HIGHEST = 3.4, 4.2  # a plot's height, in inches
+
 
 def parts(views: Views, search: History) -> dict[str, Any]:
     controller, memory = views.controller, views.controller.memory
@@ -27,7 +30,7 @@ def parts(views: Views, search: History) -> dict[str, Any]:
     if views.view is View.MICROSCOPE:
         return {"page": describe_generation(search, generation)}
     if views.view is View.PLOTS:
-        return {"page": f'<img alt="{views.plot}" src="{_picture(views, search)}">'}
+        return {"page": f'<img alt="{views.plot.__name__}" src="{_picture(views, search)}">'}
     if views.contest:
         return views.contest.parts()
 
@@ -47,9 +50,11 @@ def parts(views: Views, search: History) -> dict[str, Any]:
 
 
 def _picture(views: Views, search: History) -> str:
-    size = views.width / 100, min(max(views.width / 200, 3.4), 4.2)
+    width = views.width / PIXELS_PER_INCH
+    size = width, min(max(width / 2, LOWEST), HIGHEST)
     canvas = FigureCanvasAgg(Figure(size, dpi=160, facecolor="none", layout="constrained"))
-    style.set_ink(ax := canvas.figure.add_subplot(), views.ink)
+    ax = canvas.figure.add_subplot()
+    style.set_ink(ax, views.ink)
     draw(views, search, ax)
     canvas.draw()
     return as_address(Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()))
@@ -62,9 +67,9 @@ def draw(views: Views, search: History, ax: Axes) -> None:
     elif views.contest:
         plots.comparison(views.contest.comparison(), ax=ax)
     else:
-        if views.plot == "landscape_slice" and recipe.problem.recording:
+        if views.plot is plots.landscape_slice and recipe.problem.recording:
             options["landscape"] = recipe.problem.recording.objective
-        getattr(plots, views.plot)(search.until(views.generation), **options, ax=ax)
+        views.plot(search.until(views.generation), **options, ax=ax)
 
 
 def code(views: Views) -> str:
@@ -77,7 +82,7 @@ def code(views: Views) -> str:
     if views.view is View.MICROSCOPE:
         return f"evo.describe_generation(search, {views.generation})"
     options = {side: repr(name) for side, name in views.axes.items()}
-    if views.plot == "landscape_slice" and recipe.problem.recording:
+    if views.plot is plots.landscape_slice and recipe.problem.recording:
         options["landscape"] = "evo.people_landscape()"
     search = "search" if views.scrubbed is None else f"search.until({views.generation})"
-    return call(f"evo.plots.{views.plot}", search, **options)
+    return call(f"evo.plots.{views.plot.__name__}", search, **options)

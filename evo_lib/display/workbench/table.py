@@ -21,6 +21,7 @@ from evo_lib.training import metrics
 
 FILE, GUESS = "Your file", {"as guessed": None}
 EFFORT = 0.3  # of what `tune` spends on a network, so that the search can follow a slider
+MOST_NEARBY = 1000  # entries of the folder, among which tables are looked for
 TABLE_FILE = re.compile(r"\.(csv|tsv|txt|data?|xls[xm]?|ods|parquet|arff|gz|bz2|xz|zip)$", re.I)
 
 # The options of `read_table`: a label, and either the choices or a function of what is typed.
@@ -60,7 +61,7 @@ class Table:
         self._columns: list[str] = []
         self._column: str | None = None  # whose role is shown
         self._data: Any = None
-        nearby = map(str, islice(Path().iterdir(), 1000))
+        nearby = map(str, islice(Path().iterdir(), MOST_NEARBY))
         self._nearby = tuple(sorted(filter(TABLE_FILE.search, nearby)))
 
     def problem(self) -> Problem | None:
@@ -76,6 +77,7 @@ class Table:
         else:
             lines += [f"plan = evo.plan_for(data, effort={EFFORT})", "space = plan.space"]
             lines += [f"objective = evo.NetworkObjective(plan.rows, plan.folds{measure})"]
+        # The recording is of People with no option but its usual target.
         as_recorded = len(self.options) == 1 and lines[0] == "data = evo.people()"
         recording = Problem.from_code(*READY_MADE[RECORDED]) if as_recorded else None
         table = PEOPLE if self.name == "People" else Path(self.path).name or self.name
@@ -117,7 +119,7 @@ class Table:
         columns, offered = _by_name(self._columns), {}
         if columns:
             target = self.options.get("target")
-            yield choice("table", "Target", {"(choose)": None} | columns, target, self._aim)
+            yield choice("table", "Target", {"(choose)": None} | columns, target, self._set_target)
             offered["task"] = _by_name(TASKS)
             offered["group"] = offered["time"] = {"nothing": False} | columns
         if self._data:
@@ -129,10 +131,15 @@ class Table:
             yield choice("reading", LABELS[name], GUESS | options, *self._option(name))
         if columns:
             column = self._column or self._columns[0]
-            role, cast = self.options.get("roles", {}).get(column), partial(self._cast, column)
+            role = self.options.get("roles", {}).get(column)
+            set_role = partial(self._set_role, column)
             yield choice("reading", "Column", columns, column, partial(setattr, self, "_column"))
-            yield choice("reading", "Its role", GUESS | _by_name(ROLES), role, cast)
-        for name, (label, kind) in READING.items() if self.path else ():
+            yield choice("reading", "Its role", GUESS | _by_name(ROLES), role, set_role)
+        if self.path:
+            yield from self._reading_controls()
+
+    def _reading_controls(self) -> Iterator[Control]:
+        for name, (label, kind) in READING.items():
             value, change = self._option(name)
             if isinstance(kind, dict):
                 yield choice("reading", label, GUESS | kind, value, change)
@@ -156,21 +163,23 @@ class Table:
         """JupyterLab's Copy Path starts at its root, which is this folder or one above it."""
         path = Path(typed.strip().strip("\"'")).expanduser()
         places = [path, *(folder / path for folder in Path.cwd().parents)]
-        self._open(str(next(filter(Path.is_file, places), path)) if typed.strip() else "")
+        found = next(filter(Path.is_file, places), path)
+        self._open(str(found) if typed.strip() else "")
         self._changed()
 
-    def _aim(self, target: str | None) -> None:
+    def _set_target(self, target: str | None) -> None:
         for name in "task", "positive", "metric":  # they were chosen for another target
             self.options.pop(name, None)
         self.options.get("roles", {}).pop(target, None)
         self._set("target", target)
 
-    def _cast(self, column: str, role: str | None) -> None:
+    def _set_role(self, column: str, role: str | None) -> None:
         roles = self.options.get("roles", {}) | {column: role}
         self._set("roles", {name: role for name, role in roles.items() if role} or None)
 
     def _type(self, name: str, text: str) -> None:
-        self._set(name, READING[name][1](text) if text.strip() else None)
+        _, parse = READING[name]
+        self._set(name, parse(text) if text.strip() else None)
 
     def _option(self, name: str) -> tuple[Any, Callable[[Any], None]]:
         return self.options.get(name), partial(self._set, name)

@@ -1,15 +1,17 @@
 """Which of the five views is open, at which generation, and with which options."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
 from typing import Any
 
+from evo_lib.display import plots
 from evo_lib.display.plots.networks import Plane
 from evo_lib.display.workbench.contest import Contest
-from evo_lib.display.workbench.controller import Controller, Follower
+from evo_lib.display.workbench.controller import Controller
 from evo_lib.display.workbench.controls import Control, button, choice
+from evo_lib.display.workbench.follower import Follower
 from evo_lib.strategies.pareto import default_goals
 
 
@@ -21,17 +23,18 @@ class View(Enum):
     SEEDS = "Many seeds"
 
 
-PLOTS = {
-    "Landscape": "landscape_slice",
-    "Genes": "population",
-    "Diversity": "diversity",
-    "Family tree": "family_tree",
-    "Importance": "importance",
+Plot = Callable[..., Any]
+PLOTS: dict[str, Plot] = {
+    "Landscape": plots.landscape_slice,
+    "Genes": plots.population,
+    "Diversity": plots.diversity,
+    "Family tree": plots.family_tree,
+    "Importance": plots.importance,
 }
-OWN_PLOTS = {
-    "Guided": {"Belief": "belief"},
-    "NSGA2": {"Two goals": "pareto"},
-    "PopulationBased": {"Schedule": "schedule"},
+OWN_PLOTS: dict[str, dict[str, Plot]] = {
+    "Guided": {"Belief": plots.belief},
+    "NSGA2": {"Two goals": plots.pareto},
+    "PopulationBased": {"Schedule": plots.schedule},
 }
 
 
@@ -41,7 +44,7 @@ class Views:
     view: View = View.POPULATION
     scrubbed: int | None = None  # None follows the search
     chosen: int | None = None  # a trial's number
-    wanted_plot: str = ""
+    wanted_plot: Plot | None = None
     wanted_axes: dict[str, str] = field(default_factory=dict)  # a column or gene for "x" and "y"
     seeds: int = 30
     budget: int = 100
@@ -94,11 +97,13 @@ class Views:
             )
         if self.view is View.CURVE and earlier:
             yield button("options", "Clear earlier curves", earlier.clear)
-        if len(self._names()) > 2:
+        if len(self._axis_names()) > 2:
             yield choice(
-                "options", "Across", self._names(), self.axes["x"], partial(self._turn, "x")
+                "options", "Across", self._axis_names(), self.axes["x"], partial(self._turn, "x")
             )
-            yield choice("options", "Up", self._names(), self.axes["y"], partial(self._turn, "y"))
+            yield choice(
+                "options", "Up", self._axis_names(), self.axes["y"], partial(self._turn, "y")
+            )
 
     def _scrub(self, generation: int) -> None:
         self.scrubbed = generation if generation < self.last else None
@@ -106,7 +111,7 @@ class Views:
     def _choose(self, number: int) -> None:
         self.chosen = None if number == self.chosen else number
 
-    def _plots(self) -> dict[str, str]:
+    def _plots(self) -> dict[str, Plot]:
         search = self.controller.search
         name = getattr(search.strategy, "name", type(search.strategy).__name__)  # from a journal
         if name == "NSGA2" and len(default_goals(search.history)) < 2:
@@ -114,28 +119,28 @@ class Views:
         return OWN_PLOTS.get(name, {}) | PLOTS
 
     @property
-    def plot(self) -> str:
+    def plot(self) -> Plot:
         """The function of `evo.plots` that shows the population, or the plot that was chosen."""
         if self.view is View.POPULATION:
-            return "networks" if self.controller.recipe.problem.data else "population"
+            return plots.networks if self.controller.recipe.problem.data else plots.population
         offered = list(self._plots().values())
-        return self.wanted_plot if self.wanted_plot in offered else offered[0]
+        return next((plot for plot in offered if plot is self.wanted_plot), offered[0])
 
-    def _names(self) -> list[str]:
+    def _axis_names(self) -> list[str]:
         """The columns or genes that the two sides of a map may show."""
         recipe = self.controller.recipe
-        if self.plot == "networks":
+        if self.plot is plots.networks:
             return recipe.problem.data.features
-        if self.view is View.PLOTS and self.plot == "landscape_slice":
+        if self.view is View.PLOTS and self.plot is plots.landscape_slice:
             return list(recipe.space.names)
         return []
 
     @property
     def axes(self) -> dict[str, str]:
-        names = self._names()
+        names = self._axis_names()
         if self.wanted_axes and set(self.wanted_axes.values()) <= set(names):
             return self.wanted_axes
-        if self.plot == "networks":
+        if self.plot is plots.networks:
             return {"x": self.plane().x, "y": self.plane().y}
         longest = sorted(names, key=lambda name: len(self.controller.recipe.space[name]))
         return dict(zip("xy", longest[-2:], strict=False))
