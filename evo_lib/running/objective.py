@@ -43,7 +43,7 @@ class Traits:
         found = {}
         for name, kind in ATTRIBUTES.items():
             value = getattr(objective, name, None)
-            if isinstance(value, kind):
+            if isinstance(value, kind) and not _would_skip_the_call(objective, name):
                 found[name] = value
         return cls(**found, takes_trial=_takes_trial(objective))
 
@@ -71,6 +71,14 @@ ATTRIBUTES: dict[str, Any] = {
 def fingerprint_of(objective: Any) -> Any:
     """Not among the traits, because it must be read again after the data were edited."""
     return None if isinstance(objective, type) else getattr(objective, "fingerprint", None)
+
+
+def _would_skip_the_call(objective: Any, name: str) -> bool:
+    """Whether a method that stands in for a call is inherited from above a newer `__call__`."""
+    if name not in ("along_epochs", "by_epoch", "go_on") or not hasattr(type(objective), name):
+        return False
+    classes = (vars(kind) for kind in type(objective).__mro__)
+    return name not in next(own for own in classes if name in own or "__call__" in own)
 
 
 def _takes_trial(objective: Any) -> bool:

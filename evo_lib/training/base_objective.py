@@ -57,11 +57,6 @@ class TrainingObjective:
             raise ValueError(checks.refusal("device", "'cpu', unless trainer='torch'", device))
         self._folds = Folds()
 
-    def __init_subclass__(cls) -> None:
-        if "__call__" in vars(cls):  # these would train without it, and so give other results
-            for name in {"along_epochs", "by_epoch", "go_on"} - vars(cls).keys():
-                setattr(cls, name, None)
-
     def __call__(self, params: Params) -> Metrics:
         return self.fold_models(params).metrics
 
