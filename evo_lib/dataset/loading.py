@@ -109,8 +109,6 @@ def load(
         cautions += column_notes[column]
     return replace(
         data,
-        train=data.train.copy(),  # which joins the columns, so that comparing rows is quick
-        test=data.test.copy(),
         classes=positive_last(data.classes, data.train[target], positive),
         cautions=tuple(cautions),
         notes=(*cautions, *review.remarks(data), *data.notes),
