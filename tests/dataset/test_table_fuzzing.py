@@ -78,3 +78,14 @@ def test_damaged_tables(fuzz_rounds):
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
         assert peak < 50e6, seed
+
+
+def test_a_small_packed_file_takes_little_memory():
+    packed = gzip.compress(ROWS.to_csv().encode())
+    evo.read_table(packed)  # imports
+    tracemalloc.start()
+    try:
+        assert len(evo.read_table(packed)) == len(ROWS)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()

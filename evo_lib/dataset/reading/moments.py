@@ -66,7 +66,8 @@ def durations(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "m":
         return column.reset_index(drop=True)
     days = each(column, number)
-    return _lengths(np.where(np.abs(days) < 1e5, days * 86_400, each(column, seconds)))
+    days = np.where(np.abs(days) < 1e5, days, np.nan)
+    return _lengths(np.where(np.isnan(days), each(column, seconds), days * 86_400))
 
 
 def day(text: str, dayfirst: bool | None = None, years_ahead: int = 0) -> date | None:

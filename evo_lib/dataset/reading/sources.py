@@ -44,8 +44,7 @@ def _opening(kind: str) -> Iterator[None]:
 def content_of(source: Any, argument: str) -> bytes:
     """The bytes of a path or an open file, unpacked if they are compressed."""
     if hasattr(source, "read"):
-        content = source.read(LARGEST_FILE + 1)
-        content = content.encode() if isinstance(content, str) else content
+        content = _read(source)
     elif isinstance(source, bytes | bytearray | memoryview):
         content = bytes(source)
     else:
@@ -61,6 +60,14 @@ def content_of(source: Any, argument: str) -> bytes:
     return content
 
 
+def _read(file: Any) -> bytes:
+    """Up to just past the limit. In pieces, because `read` sets aside all that it is asked for."""
+    content = io.BytesIO()
+    while content.tell() <= LARGEST_FILE and (piece := file.read(2**20)):
+        content.write(piece.encode() if isinstance(piece, str) else piece)
+    return content.getvalue()
+
+
 def _check_size(size: int) -> None:
     if size > LARGEST_FILE:
         raise ValueError(f"The file has more than {LARGEST_FILE:,} bytes. Use a sample of it.")
@@ -69,7 +76,7 @@ def _check_size(size: int) -> None:
 def _unpacked(content: bytes) -> bytes:
     for start, unpack in PACKED.items():
         if content.startswith(start):
-            return bytes(unpack(io.BytesIO(content)).read(LARGEST_FILE + 1))
+            return _read(unpack(io.BytesIO(content)))
     if not content.startswith(b"PK\x03\x04"):
         return content
     archive = zipfile.ZipFile(io.BytesIO(content))
@@ -79,7 +86,7 @@ def _unpacked(content: bytes) -> bytes:
         return content
     if len(names) != 1:
         raise ValueError(f"it holds {len(names)} files. Unpack the one with the table.")
-    return archive.open(names[0]).read(LARGEST_FILE + 1)
+    return _read(archive.open(names[0]))
 
 
 def decode(content: bytes, encoding: str | None, earlier: str | None) -> tuple[str, str]:
