@@ -29,7 +29,7 @@ class Traits:
     maximized: bool = False  # the error is minus a score
     recorded: bool = False  # results are looked up, and not computed
     releases_gil: bool = False  # threads can run it side by side
-    space: Space | None = None  # the settings that it is made for
+    space: Space | Mapping[str, Any] | None = None  # the settings that it is made for
     optimum: float | None = None  # the lowest error in that space
     along_epochs: Method = None  # (params, epochs) -> a result for each number of epochs
     reseeded: Method = None  # (repeat) -> an objective that has other luck, for `retest`
@@ -62,7 +62,7 @@ ATTRIBUTES: dict[str, Any] = {
     "maximized": bool,
     "recorded": bool,
     "releases_gil": bool,
-    "space": Space,
+    "space": Space | Mapping,
     "optimum": Real,
     **dict.fromkeys(["along_epochs", "reseeded", "by_epoch", "go_on"], Callable),
 }

@@ -172,9 +172,25 @@ def test_a_search_pauses_when_its_audience_leaves_and_goes_on_when_it_returns():
             return self.left
 
     controller = started(bowl, audience=(audience := Fickle()))
-    assert len(after(controller)) == 1 and controller.state is State.PAUSED
+    assert len(after(controller)) == 1 and controller.state is State.UNSEEN
     audience.left = False
     assert after(controller, controller.resume_if_unseen) == WHOLE
+
+
+def test_trials_keep_their_folders_for_as_long_as_their_search_is_kept():
+    folders = []
+
+    def objective(params, trial):
+        folders.append(trial.folder)
+        return params["x"]
+
+    controller = started(objective, evo.PopulationBased(3), generations=2)
+    after(controller)
+    kept = controller.search
+    for seed in 5, 6, 7:
+        reseeded(controller, seed)
+    roots = {folder.parent for folder in folders if folder.exists()}
+    assert roots == {kept.best.folder.parent, controller.search.best.folder.parent}
 
 
 def test_memory_is_flat_over_200_runs(monkeypatch):

@@ -321,6 +321,30 @@ def test_a_space_that_was_given_inline_is_written_out(start):
     assert user.reproduces()
 
 
+def test_an_objective_may_bring_its_space_as_a_dict(start):
+    def objective(params):
+        return params["x"]
+
+    objective.space = {"x": range(30), "y": ["a", "b"]}
+    user = start(objective, None, generations=1)
+    assert user.set("x to", 20).space == evo.Space(x=range(21), y=["a", "b"])
+    assert user.reproduces()
+
+
+def test_many_seeds_leave_no_folders(start):
+    folders = []
+
+    def objective(params, trial):
+        folders.append(trial.folder)
+        return params["x"]
+
+    user = start(objective, strategy=evo.PopulationBased(3), generations=1)
+    user.desk.views.seeds, user.desk.views.budget = 2, 6
+    search = user.set("View", "Many seeds")
+    assert len({folder.parent for folder in folders}) > 4
+    assert {folder.parent for folder in folders if folder.exists()} == {search.best.folder.parent}
+
+
 def test_two_goals_then_another_problem_leaves_python_that_runs(start):
     user = start(strategy=evo.NSGA2(6), generations=2)
     user.settle()

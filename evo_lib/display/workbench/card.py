@@ -7,7 +7,6 @@ from typing import Any
 from evo_lib.display import style
 from evo_lib.display.microscope import result_of
 from evo_lib.display.workbench.controller import Controller, State
-from evo_lib.display.workbench.follower import Follower
 from evo_lib.display.workbench.table import in_terms_of_controls
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
@@ -27,8 +26,6 @@ def status(controller: Controller, search: History) -> str:
         progress += (
             " The population has converged." if search.converged else " The space is used up."
         )
-    if controller.unseen:
-        progress += " It paused because this panel was closed."
     repeats = [repeat for brood in list(search.repeats.values()) for repeat in brood]
     bred = [child for child in search.history + repeats if child.crossed]
     bred = bred[:: 1 + len(bred) // MOST_CHILDREN]  # an even sample
@@ -63,13 +60,13 @@ def winner(controller: Controller, search: History) -> str:
     if search.lowest_error == math.inf:
         return "<h4>Winner</h4>No trial has succeeded."
     problem, card = controller.recipe.problem, member(search, search.best, "Winner")
-    if problem.data is None or problem.data.test.empty or isinstance(controller, Follower):
+    if problem.data is None or problem.data.test.empty or controller.state is State.FOLLOWING:
         return card
     used = isinstance(problem.objective, ClassicObjective)
     rows = "test rows used for selection" if used else "unseen test rows"
     test = "<small>Scored when the search rests.</small>"
-    if controller.scored:
-        test = _scores(problem.objective, controller.memory.test_scores(search.best))
+    if controller.scores is not None:
+        test = _scores(problem.objective, controller.scores)
     heading = f"<h4>On {len(problem.data.test):,} {rows}</h4>"
     cautions = [
         f'<div class="evo-caution">{escape(text)}</div>'

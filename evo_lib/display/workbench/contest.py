@@ -1,7 +1,7 @@
 """Many seeds: the recipe against random search, and a map of population size by mutation rate."""
 
-import time
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import product
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evo_lib.display.workbench import charts
-from evo_lib.display.workbench.controller import FRAME, Controller
+from evo_lib.display.workbench.controller import Controller
 from evo_lib.display.workbench.jobs import Jobs
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.experiments.results import Comparison
@@ -21,7 +21,6 @@ from evo_lib.text import counted, format_number
 
 SIZES, RATES = (5, 10, 20, 40), (0.0, 0.03, 0.15, 0.5, 1.0)
 MAP_SEEDS = 15  # at most
-FIRST_GAP, GAP = 2 * FRAME, 4 * FRAME  # seconds before the first frame, and between frames
 
 
 @dataclass
@@ -32,7 +31,7 @@ class Contest:
     controller: Controller
 
     def start(self) -> None:
-        self._memory, self._due = self.controller.memory, time.monotonic() + FIRST_GAP
+        self._memory = self.controller.memory
         self._searches: dict[str, list[Search]] = {}
         self._errors: dict[tuple[int, float], list[float]] = {}  # for each cell of the map
         if {"population_size", "mutation_rate"} <= self.recipe.adjustable.keys():
@@ -65,18 +64,17 @@ class Contest:
         def run() -> Search:
             search = recipe.search()
             with nullcontext() if recording else self._memory.lent_to(search):
-                return search.run(self.budget, progress=False, callback=self._after_trial)
+                search.run(self.budget, progress=False, callback=self._after_trial)
+            return copy(search)  # the original goes, and its trials' folders with it
 
         key = repr(recipe.narrowed), *recipe.phrases.values(), self.budget
         return self._memory.searches.recall(key, run)
 
     def _after_trial(self, _: object) -> None:
-        if time.monotonic() > self._due:
-            if self.controller.audience.has_left():
-                self.jobs.cancel()
-            self.controller.show()
-            self._due = time.monotonic() + GAP
+        if self.controller.audience.has_left():
+            self.jobs.cancel()
         checkpoint()
+        self.controller.show_if_due()
 
     def comparison(self) -> Comparison:
         if not self._searches:

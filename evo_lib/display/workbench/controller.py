@@ -3,8 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -12,21 +10,21 @@ from typing import Any
 from evo_lib.display.workbench.jobs import Jobs, rest_until
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.display.workbench.recipe import Recipe
+from evo_lib.evolution.trial import Trial
 from evo_lib.running.search import Search
 from evo_lib.stopping import checkpoint
 
-FRAME = 0.1  # seconds for which a whole population of children stays on screen, at least
+FRAME = 0.1  # seconds for which a generation of many children stays on screen, at least
 LONGEST_SHOW = 3.0  # seconds; the most for which a quick search is slowed down
 REPLAY = 4  # how much slower a search is when it is run again
-# Seconds between frames. A frame takes time from training, and one child changes little.
-SHORT_GAP, ONE_CHILD_GAP, UNFINISHED_GAP = 0.7 * FRAME, 2.5 * FRAME, 3 * FRAME
-NO_GOAL = -1  # not even generation 0 is run
+GAP = 0.4  # seconds between other frames, because the browser takes its time from training
 
 
 class State(Enum):
     WAITING = "Waiting"  # for a table, or for a journal's first trial
     RUNNING = "Running"
     PAUSED = "Paused"
+    UNSEEN = "Paused, because this panel was closed"
     STOPPED = "Stopped"
     FINISHED = "Finished"
     FAILED = "Failed"
@@ -47,6 +45,11 @@ class Audience:
 
 
 class Controller:
+    """A job holds the lock and passes a checkpoint before it changes anything here.
+
+    So a job that was cancelled changes nothing.
+    """
+
     recipe: Recipe
     memory: Memory
     awaited = "a file and its target, under Your table"
@@ -57,26 +60,25 @@ class Controller:
         self.state = State.WAITING
         self.error: BaseException | None = None
         self.search: Any = None
-        self.scored = False  # whether the memory has the winner's test scores
-        self.unseen = False  # whether it paused because the audience had left
+        self.scores: Any = None  # the winner's on the test rows, once the search rests
         self._jobs = Jobs("search", self.fail)
-        self._goal, self._slowness = 0, 1  # the last generation to run, and how slowly
-        self._stepping = False
+        self._goal = math.inf  # the generation at which Step pauses
         self._shown, self._cost = 0.0, 0.0  # when the latest frame began, and what it took
 
-    def start(self, recipe: Recipe, nudged: bool = False) -> None:
+    def start(self, recipe: Recipe, nudged: bool = False, slowness: int | None = None) -> None:
         """Leave the present search for this one. After a nudge, the one left is not kept."""
         with self.lock:
             search = recipe.search()
             if self.search is None or recipe.problem is not self.recipe.problem:
                 self.memory = Memory(recipe.problem, self._reuse)
-            else:
-                self.memory.in_doubt = True
-                if not nudged:
-                    self.memory.earlier.keep(self.recipe, self.search)
+            elif not nudged:
+                self.memory.earlier.keep(self.recipe, self.search)
             self._jobs.cancel()
-            self.recipe, self.search, self._slowness = recipe, search, 1
-            self._go(recipe.generations, State.RUNNING)
+            if slowness is None:  # one child changes too little to wait for
+                slowness = 1 if recipe.strategy.brood_size > 1 else 0
+            self._pace = slowness * min(FRAME, LONGEST_SHOW / recipe.generations)
+            self.recipe, self.search = recipe, search
+            self._go(math.inf)
 
     def clear(self) -> None:
         """Drop the search, so that nothing of it can be taken for the next problem's."""
@@ -88,34 +90,31 @@ class Controller:
         """Go on. After the end, run the same search again, slowly enough to watch."""
         with self.lock:
             if self.state in (State.FINISHED, State.STOPPED):
-                self.start(self.recipe)
-                self._slowness = REPLAY
+                self.start(self.recipe, slowness=REPLAY)
             else:
-                self._go(self.recipe.generations, State.RUNNING)
+                self._go(math.inf)
 
     def resume_if_unseen(self) -> None:
         with self.lock:
-            if self.unseen:
+            if self.state is State.UNSEEN:
                 self.run()
 
     def step(self) -> None:
         """Run one more generation. Steps add up, and none goes past the recipe's last."""
         with self.lock:
-            if self.state is State.FINISHED:
-                return
             if self.state is State.STOPPED:
                 self.start(self.recipe)
-            goal = len(self.search.populations)
-            if self.state is State.RUNNING and self._stepping:
-                goal = self._goal + 1
-            self._go(min(goal, self.recipe.generations), State.RUNNING)
-            self._stepping = True
+            if self.state is State.RUNNING and self._goal < math.inf:
+                self._go(self._goal + 1)
+            else:
+                self._go(self.search.generation)
 
     def pause(self, state: State = State.PAUSED) -> None:
         with self.lock:
             self._jobs.cancel()
             if self.search is not None:
-                self._go(NO_GOAL, state)
+                self.state, self.error = state, None
+                self._jobs.start(partial(self._score, self.search, self.memory))
 
     def stop(self) -> None:
         self.pause(State.STOPPED)
@@ -129,87 +128,77 @@ class Controller:
 
     def code(self) -> str:
         """The Python that runs the search as far as it has come."""
-        history, finished = self.search.history, len(self.search.populations)
+        history, finished = self.search.history, self.search.generation
         limit = f"generations={finished - 1}"
         if not history or history[-1].generation == finished:
             limit = f"budget={max(len(history), 1)}"
         return f"{self.recipe.code()}\nsearch.run({limit})"
 
     def fail(self, error: BaseException) -> None:
-        with self._changing():
+        with self.lock:
+            checkpoint()
             self.state, self.error = State.FAILED, error
+            self.show()
+            self._jobs.cancel()  # the steps that were still to come
 
     def show(self) -> None:
-        """A job's way to show the state. A cancelled job does not get that far."""
         with self.lock:
             checkpoint()
             self._shown = time.monotonic()
             self.audience.show()
             self._cost = time.monotonic() - self._shown
 
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        """A job's way to change the state and show it, unless it was cancelled."""
+    def show_if_due(self, gap: float = GAP) -> None:
+        """However slow a view is to draw, it gets at most a third of the time."""
         with self.lock:
-            checkpoint()
-            yield
-            self.show()
+            if time.monotonic() >= self._shown + max(gap, 3 * self._cost):
+                self.show()
 
-    def _go(self, goal: int, state: State) -> None:
-        self._goal, self.state, self.error = goal, state, None
-        self.scored = self.unseen = self._stepping = False
-        self._shown = time.monotonic()
+    def _go(self, goal: float) -> None:
+        self._goal, self.state, self.error, self.scores = goal, State.RUNNING, None, None
         self._jobs.start(partial(self._work, self.search, self.memory))
 
     def _work(self, search: Search, memory: Memory) -> None:
-        with self.lock:  # whoever started the job has now set it up
-            has_goal = self._goal != NO_GOAL
-        ended = False
-        if has_goal:
-            with memory.lent_to(search):
-                ended = self._breed(search)
+        if not search.history:
+            memory.check()
+        with memory.lent_to(search):
+            ended = self._breed(search)
         with self.lock:
             checkpoint()
-            if self.state is State.RUNNING and ended:
-                self.state = State.FINISHED
-                self.show()
-            elif self.state is State.RUNNING and len(search.populations) > self._goal:
-                self.state = State.PAUSED
-                self.show()
-        if self.state is not State.RUNNING and search.lowest_error < math.inf:
-            if self.recipe.problem.data and not self.recipe.problem.data.test.empty:
-                memory.test_scores(search.best)
-            with self._changing():
-                self.scored = True
+            if not ended and search.generation <= self._goal:
+                return  # Step was pressed just now, and its job goes on
+            self.state = State.FINISHED if ended else State.PAUSED
+            self.show()
+        self._score(search, memory)
 
     def _breed(self, search: Search) -> bool:
         """Run up to the goal, and say whether the search has ended."""
-        strategy, due = search.strategy, time.monotonic()
-        pace = FRAME * min(strategy.brood_size / strategy.population_size, 1)
-        pace = min(pace, LONGEST_SHOW / self.recipe.generations) * self._slowness
-        gap = SHORT_GAP if strategy.brood_size > 1 or self._slowness > 1 else ONE_CHILD_GAP
-        while (generation := len(search.populations)) <= self._goal:
+        due = time.monotonic()
+        while (generation := search.generation) <= min(self._goal, self.recipe.generations):
             rest_until(due if self.audience.present else 0)
             search.run(generations=generation, progress=False, callback=self._after_trial)
-            if len(search.populations) == generation:
+            if search.generation == generation:
                 return True  # it has converged, or used up the space
-            if generation == 0 or self._is_due(gap):
+            if generation == 0:
                 self.show()
-            due += pace
+            elif self._pace:
+                self.show_if_due(FRAME / 2)
+            due += self._pace
         return generation > self.recipe.generations
 
-    def _after_trial(self, trial: Any) -> None:
-        checkpoint()
-        if trial.folder and self.recipe.problem.data:
-            self.memory.model(trial)  # before the search removes the folder
-        if self.audience.has_left():
-            with self.lock:
-                checkpoint()
-                self.pause()
-                self.unseen = True
-        elif self._is_due(UNFINISHED_GAP if trial.generation else SHORT_GAP):
-            self.show()
+    def _after_trial(self, trial: Trial) -> None:
+        with self.lock:
+            checkpoint()
+            if trial.folder and self.recipe.problem.data:
+                self.memory.model(trial)  # before the search removes the folder
+            if self.audience.has_left():
+                self.pause(State.UNSEEN)
+            self.show_if_due(GAP if trial.generation else FRAME)
 
-    def _is_due(self, seconds: float) -> bool:
-        """However slow a view is to draw, it gets at most a third of the time."""
-        return time.monotonic() >= self._shown + max(seconds, 3 * self._cost)
+    def _score(self, search: Search, memory: Memory) -> None:
+        scores = memory.test_scores(search)
+        with self.lock:
+            checkpoint()
+            if self.state is not State.RUNNING:
+                self.scores = scores
+                self.show()

@@ -11,7 +11,6 @@ import evo_lib as evo
 from evo_lib.display.workbench import card, stage
 from evo_lib.display.workbench.controller import Controller, State
 from evo_lib.display.workbench.controls import Control, button, choice
-from evo_lib.display.workbench.follower import Follower
 from evo_lib.display.workbench.problems import READY_MADE, Problem
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.display.workbench.saving import Saving
@@ -42,10 +41,17 @@ def usual_length(strategy: Strategy) -> int:
     return 50 if strategy.brood_size == 1 else 15
 
 
+def name_of(strategy: Strategy) -> str:
+    """Its entry in the list Strategy."""
+    name = type(strategy).__name__
+    return name if name in STRATEGIES and type(strategy) is getattr(evo, name) else OWN_STRATEGY
+
+
 class Desk:
     def __init__(self, controller: Controller) -> None:
         self.controller, self.views = controller, Views(controller)
         self._saving, self._table = Saving(self.views), Table(FILE, self._load)
+        self._problem = ""  # its name; there is none to choose while a journal is followed
         self._search: Any = None  # the one that the latest frame showed
         self._refusal = ""  # why the latest action was refused
         self._nudged = False  # whether it was one of several presses of an arrow key
@@ -54,10 +60,7 @@ class Desk:
         self, problem: Problem | str, strategy: Strategy, generations: int | None, seed: int
     ) -> None:
         self._own = problem if isinstance(problem, Problem) else None
-        self._strategy = type(strategy).__name__
-        if self._strategy not in STRATEGIES or type(strategy) is not getattr(evo, self._strategy):
-            self._strategy = OWN_STRATEGY
-        self._given = {self._strategy: strategy}
+        self._given = {name_of(strategy): strategy}
         # What is carried over to the next problem's recipe.
         self._carried: dict[str, Any] = {"strategy": strategy, "seed": seed}
         self._carried["generations"] = generations or usual_length(strategy)
@@ -80,7 +83,7 @@ class Desk:
 
     def controls(self) -> Iterator[Control]:
         controller = self.controller
-        if not isinstance(controller, Follower):
+        if self._problem:
             yield from self._recipe_controls()
         if controller.search is not None:
             yield from self.views.controls()
@@ -101,7 +104,8 @@ class Desk:
         problems = [OWN_PROBLEM, *PROBLEMS] if self._own else PROBLEMS
         yield choice("choices", "Problem", problems, self._problem, self._choose_problem)
         strategies = [OWN_STRATEGY, *STRATEGIES] if OWN_STRATEGY in self._given else STRATEGIES
-        yield choice("choices", "Strategy", strategies, self._strategy, self._choose_strategy)
+        strategy = name_of(self._carried["strategy"])
+        yield choice("choices", "Strategy", strategies, strategy, self._choose_strategy)
         yield Control("table", "Upload a table", "upload", self._receive)
         if self._problem == self._table.name:
             yield from self._table.controls()
@@ -129,11 +133,11 @@ class Desk:
     def _choose_strategy(self, name: str) -> None:
         strategy = self._given.get(name) or getattr(evo, name)()
         changes: dict[str, Any] = {"strategy": strategy, "generations": usual_length(strategy)}
-        if self.controller.search is not None:
-            self._start(replace(self.controller.recipe, **changes))
-        self._strategy, self._carried = name, self._carried | changes
         if self.controller.search is None:
+            self._carried |= changes
             self._load()
+        else:
+            self._start(replace(self.controller.recipe, **changes))
 
     def _choose_problem(self, name: str) -> None:
         self._problem = name
@@ -164,13 +168,13 @@ class Desk:
     def frame(self) -> dict[str, Any]:
         """The parts of the panel. Without a stage, the browser dims the one that it has."""
         controller = self.controller
-        if controller.search is not self._search and not isinstance(controller, Follower):
+        if self._problem and controller.search is not self._search:
             self._search, self._saving.note = controller.search, ""
             self.views.scrubbed = self.views.chosen = None
         self.views.catch_up()
         frame: dict[str, Any] = {"state": controller.state.name, "error": self._error()}
         frame["controls"] = [control.describe() for control in self.controls() if control.kind]
-        if not isinstance(controller, Follower) and self._problem == self._table.name:
+        if self._problem == self._table.name:
             frame["reading"] = self._table.summary
             # The browser unfolds Your table whenever this changes.
             frame["unfold"] = self._problem == FILE and [self._table.path, self._refusal]

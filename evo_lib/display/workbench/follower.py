@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from evo_lib.display.workbench.controller import UNFINISHED_GAP, Controller, State
+from evo_lib.display.workbench.controller import GAP, Controller, State
 from evo_lib.display.workbench.jobs import rest_until
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.display.workbench.problems import Problem
@@ -12,6 +12,7 @@ from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.display.workbench.source import source
 from evo_lib.running.sameness import refuse_other
 from evo_lib.running.search import Search
+from evo_lib.stopping import checkpoint
 
 
 class Follower(Controller):
@@ -42,7 +43,7 @@ class Follower(Controller):
             if not self.audience.has_left():
                 self._read()
             took = time.monotonic() - began  # reading gets at most a tenth of the time
-            rest_until(began + max(UNFINISHED_GAP, 10 * took))
+            rest_until(began + max(GAP, 10 * took))
 
     def _read(self) -> None:
         size = self.journal.stat().st_size if self.journal.exists() else 0
@@ -54,8 +55,10 @@ class Follower(Controller):
                 refuse_other(self._objective, search.identity, search.history, "The journal")
             search.objective = self._objective
         problem = Problem(self.journal.name, search.space, self._objective, "")
-        with self._changing():
+        with self.lock:
+            checkpoint()
             if self.search is None:
                 self.memory = Memory(problem, reuse=True)
-            self.recipe = Recipe(problem, search.strategy, len(search.populations) - 1, search.seed)
+            self.recipe = Recipe(problem, search.strategy, search.generation - 1, search.seed)
             self.search, self.state, self._size = search, State.FOLLOWING, size
+            self.show()

@@ -1,7 +1,9 @@
 """What is kept of a problem's trials, so that moving a slider need not repeat them."""
 
 import math
+import shutil
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -50,7 +52,6 @@ class Memory:
     def __init__(self, problem: Problem, reuse: bool) -> None:
         self._problem, self._reuse = problem, reuse
         self._turn = threading.Lock()  # a user's objective may not bear two calls at once
-        self.in_doubt = False  # another cell may have changed the objective since `check`
         is_built_in = type(problem.objective).__call__ is NetworkObjective.__call__
         self._training = Evaluation(self._train) if is_built_in else None
         self._forget()
@@ -64,32 +65,31 @@ class Memory:
         self.earlier = Earlier()
 
     def check(self) -> None:
-        """Test the objective as a journal would, and forget everything if it has changed."""
+        """Another cell may have changed the objective. If so, forget everything."""
         with self._turn:
-            if self.in_doubt and self._reuse:
-                try:
-                    sameness.refuse_other(self._problem.objective, self._identity, self._trials)
-                except ValueError:
-                    self._forget()
-            self.in_doubt = False
+            try:
+                sameness.refuse_other(self._problem.objective, self._identity, self._trials)
+            except ValueError:
+                self._forget()
 
     @contextmanager
     def lent_to(self, search: Search) -> Iterator[None]:
         """Inside this block, the search evaluates only what is not known yet."""
-        self.check()
         own = search.evaluation
-        search.evaluation = partial(self._evaluate, own)
+        search.evaluation = partial(self._evaluate, search, own)
         try:
             yield
         finally:
             search.evaluation = own
-            if search.lowest_error < math.inf and not own.takes_trial:
+            if self._reuse and search.lowest_error < math.inf and not own.takes_trial:
                 self._trials = search.history
 
-    def _evaluate(self, evaluation: Evaluation, job: Job) -> Outcome:
+    def _evaluate(self, search: Search, evaluation: Evaluation, job: Job) -> Outcome:
         with self._turn:
             checkpoint()
-            if evaluation.takes_trial:  # its seed and its folder count too
+            if job.context:  # its seed and its folder count too, so its result is not kept
+                # Each move of a slider drops a search, whose files would fill the disk.
+                weakref.finalize(search, shutil.rmtree, job.context.folder, ignore_errors=True)
                 return evaluation(job)
             evaluate = partial(self._training or evaluation, job)
             return self._results.recall(key_of(job.params), evaluate)
@@ -112,7 +112,9 @@ class Memory:
         """Something that was worked out from a trial's networks, such as a picture."""
         return self.drawn.recall((what, key_of(trial.params, trial.folder)), compute)
 
-    def test_scores(self, trial: Trial) -> Any:
-        return self.about(
-            trial, "scores", lambda: self.model(trial).scores(self._problem.data.test)
-        )
+    def test_scores(self, search: Search) -> Any:
+        """The winner's scores on the test rows, if there is a winner and there are such rows."""
+        data = self._problem.data
+        if data is None or data.test.empty or search.lowest_error == math.inf:
+            return None
+        return self.about(search.best, "scores", lambda: self.model(search.best).scores(data.test))

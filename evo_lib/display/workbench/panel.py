@@ -74,7 +74,8 @@ class Workbench(anywidget.AnyWidget):
         seed, reuse = checks.whole("seed", seed, 0, 2**32), checks.flag("reuse", reuse)
         chosen: Any = checks.choice("problem", problem or "People", PROBLEMS)
         if journal is None and (space is not None or objective is not None):
-            checks.instance("objective", objective, Callable, "a function of params")
+            usage = "a function of params, as in Workbench(space, objective)"
+            checks.instance("objective", objective, Callable, usage)
             checks.instance("With an objective, problem", problem, type(None), "left out")
             chosen = Problem.given(space, objective)
         super().__init__()
@@ -89,7 +90,7 @@ class Workbench(anywidget.AnyWidget):
                 self._desk.open(chosen, strategy or SteadyState(), generations, seed)
             else:
                 controller.follow(files.as_path(journal), objective)
-            self.show()
+            controller.show()
         self.on_msg(self._receive)
         self._watch_cells()
 
@@ -122,7 +123,7 @@ class Workbench(anywidget.AnyWidget):
         """End the current search. Its finished trials are kept."""
         with self._desk.controller.lock:
             self._desk.stop()
-            self.show()
+            self._desk.controller.show()
 
     def close(self) -> None:
         """End the current search, and take the workbench off the screen."""
@@ -174,7 +175,7 @@ class Workbench(anywidget.AnyWidget):
                 else:
                     value = value | {"bytes": buffers[0]} if buffers else value
                     accepted = self._desk.act(name, value, message.get("nudge", False))
-                self.show()
+                controller.show()
         finally:
             self.send({"accepted": accepted})
 

@@ -58,16 +58,15 @@ class Problem:
 
     @classmethod
     def given(cls, space: Any, objective: Any) -> "Problem":
-        own_space = Traits.of(objective).space
-        if space is None and own_space is None and isinstance(objective, TRAINERS):
-            space = evo.CLASSIC_SPACE
+        text = source(space)
         if space is None:
-            space, line = as_space(own_space), OWN_SPACE
-        elif isinstance(space, Space):
-            line = f"space = {source(space)}"
-        else:
-            space, line = as_space(space), f"space = evo.Space({source(space)})"
-        return cls("Your objective", space, objective, f"objective = {source(objective)}\n{line}")
+            space, text = Traits.of(objective).space, "objective.space"
+        if space is None and isinstance(objective, TRAINERS):
+            space, text = evo.CLASSIC_SPACE, "evo.CLASSIC_SPACE"
+        if not isinstance(space, Space):
+            space, text = as_space(space), f"evo.Space({text})"
+        code = f"objective = {source(objective)}\nspace = {text}"
+        return cls("Your objective", space, objective, code)
 
     @property
     def data(self) -> Any:
