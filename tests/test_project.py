@@ -39,10 +39,22 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     assert names["evo"] is evo
 
 
+def without_code(text):
+    return re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", without_code(path.read_text("utf-8")), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[page].read_text("utf-8"))
-    assert [link for link in links if not (PAGES[page].parent / link).exists()] == []
+    text = PAGES[page].read_text("utf-8")
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", without_code(text)):
+        target = PAGES[page].parent / (file or page)
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 @pytest.mark.parametrize("name", evo.__all__)
