@@ -13,10 +13,11 @@ from evo_lib import checks, cores
 from evo_lib.dataset.table import Dataset
 from evo_lib.network import MOST_EPOCHS, Settings, require_torch
 from evo_lib.training import compiled
-from evo_lib.training.folds import Folds
+from evo_lib.training.folds import Fold, Folds
 from evo_lib.training.model import Model
 from evo_lib.training.snapshot import Snapshot, load_snapshots, save_snapshots
 from evo_lib.training.stages import Stage, Trainer, train_in_stages
+from evo_lib.training.trained_network import Network
 
 Params = Mapping[str, Any]
 Metrics = dict[str, float]
@@ -26,11 +27,15 @@ CURVE_POINTS = 50
 class FoldModels(NamedTuple):
     """What cross-validation of one setting produced."""
 
-    models: list[Model]  # one for each fold
+    networks: tuple[Network, ...]  # one for each fold
     rows: np.ndarray  # the positions in `data.train` of the validation rows, fold after fold
     truth: np.ndarray  # their class positions or values
     predictions: np.ndarray  # probabilities or values, each from the model that never saw the row
     metrics: Metrics  # what the objective returns; the error is NaN if a network diverged
+
+    @property
+    def models(self) -> list[Model]:
+        return [Model((network,)) for network in self.networks]
 
 
 class TrainingObjective:
@@ -123,11 +128,7 @@ class TrainingObjective:
         """Train a network on all the training rows. Each `repeat` starts from other weights."""
         settings, repeat = Settings.from_params(params), checks.whole("repeat", repeat)
         (fold,) = self._folds.get(self.data, self.scale, self.seed, "none", settings.bins)
-        fold = fold.reseeded(repeat)
-        [[trained]] = train_in_stages(self._trainer, 1, [fold], settings, [settings.epochs])
-        if not trained.network.finite:
-            raise ValueError(f"Training diverged with {dict(params)}. Lower learning_rate.")
-        return Model((trained.network,))
+        return fit_model(fold.reseeded(repeat), settings, self._trainer)
 
     def _train(
         self, settings: Settings, stops: Sequence[int], starts: Sequence[Snapshot] = ()
@@ -145,12 +146,12 @@ class TrainingObjective:
         rows = np.concatenate([each.fold.asked.positions for each in stage])
         truth = np.concatenate([each.fold.asked.truth for each in stage])
         predictions = np.concatenate([each.predictions for each in stage])
+        networks = tuple(each.network for each in stage)
         found = self._measure(stage, truth, predictions)
-        if not (np.isfinite(predictions).all() and all(each.network.finite for each in stage)):
+        if not (np.isfinite(predictions).all() and all(network.finite for network in networks)):
             found = dict.fromkeys(found, math.nan)
-        found["weights"] = stage[0].network.weights
-        models = [Model((each.network,)) for each in stage]
-        return FoldModels(models, rows, truth, predictions, found)
+        found["weights"] = networks[0].weights
+        return FoldModels(networks, rows, truth, predictions, found)
 
     def _errors(self, stage: Stage) -> Metrics:
         """The two columns of `learning_curves`."""
@@ -158,3 +159,10 @@ class TrainingObjective:
 
     def _measure(self, stage: Stage, truth: np.ndarray, predictions: np.ndarray) -> Metrics:
         raise NotImplementedError
+
+
+def fit_model(fold: Fold, settings: Settings, trainer: Trainer = compiled.train) -> Model:
+    [[trained]] = train_in_stages(trainer, 1, [fold], settings, [settings.epochs])
+    if not trained.network.finite:
+        raise ValueError(f"Training diverged with {vars(settings)}. Lower learning_rate.")
+    return Model((trained.network,))

@@ -13,8 +13,6 @@ from evo_lib.dataset.table import Dataset
 from evo_lib.stopping import checkpoint
 from evo_lib.training.model import chunks
 
-EDITABLE = "train", "test", "roles"
-
 
 class Rows(NamedTuple):
     """Some rows of a table, encoded."""
@@ -50,12 +48,13 @@ class Folds:
         return Folds, ()  # a worker encodes for itself
 
     def get(self, data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
-        """`split` folds; or one that learns the training rows and is asked "all" rows or "none"."""
         with self._lock:
             if data is not self._data or _edited(data, self._copy, split == "all"):
-                parts: dict[str, Any] = {name: getattr(data, name).copy() for name in EDITABLE}
-                self._data, self._copy = None, replace(data, **parts)  # in case of Ctrl-C
-                self._kept = lru_cache(maxsize=8)(partial(_folds, self._copy))
+                self._data = None  # in case of Ctrl-C
+                self._copy = replace(
+                    data, train=data.train.copy(), test=data.test.copy(), roles=data.roles.copy()
+                )
+                self._kept = lru_cache(maxsize=8)(partial(encode_folds, self._copy))
                 self._data = data
             return self._kept(scale, seed, split, bins)
 
@@ -73,7 +72,9 @@ def _edited(data: Dataset, copy: Dataset, with_test: bool) -> bool:
     return data.roles != copy.roles or not data.train.equals(copy.train)
 
 
-def _folds(data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
+def encode_folds(data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:
+    """`split` folds; or one that learns the training rows and is asked "all" rows or "none"."""
+
     def fold(number: int, learnt: np.ndarray, asked: np.ndarray) -> Fold:
         encoder = Encoder.fit(data, learnt, scale, bins)
         (own_seed,) = np.random.SeedSequence([seed, number]).generate_state(1, np.uint64)

@@ -100,7 +100,7 @@ class Bootstrap:
 def _rows_behind(samples: Samples, name: str) -> float:
     """The number of rows of which the measure is a share."""
     if name == "accuracy":
-        return samples.rows[0]
+        return len(samples.truth)
     either = samples.actual + samples.claimed - samples.hits
     sizes = {"precision": samples.claimed, "f1": either}.get(name, samples.actual)[0]
     if name in OF_ONE_CLASS and samples.classes == 2:

@@ -66,7 +66,6 @@ class Samples:
         self.truth = np.asarray(truth, np.intp if self.of_classes else float)
         self.units = np.zeros(len(self.truth), np.intp) + units
         self.weights = np.ones((1, 1)) if weights is None else weights
-        self.rows = self.total(np.ones(len(self.truth)))
         if self.of_classes:
             decided = decide(self.predictions) if decided is None else np.asarray(decided, int)
             self.classes = self.predictions.shape[1]
@@ -96,7 +95,7 @@ class Samples:
         return self.from_ratio(name, self.total(losses) / self.total(sizes))
 
     def accuracy(self) -> np.ndarray:
-        return self.hits.sum(1) / self.rows
+        return self.hits.sum(1) / self.actual.sum(1)
 
     def balanced_accuracy(self) -> np.ndarray:
         return (self.hits / np.maximum(self.actual, 1)).sum(1) / (self.actual > 0).sum(1)
@@ -152,13 +151,13 @@ class Samples:
 
 
 def measure(
-    names: Iterable[str], truth: Any, predictions: Any, decided: Any = None
+    names: Iterable[str], truth: Any, predictions: Any, class_weights: Any = None
 ) -> dict[str, float]:
-    """The named measures. `decided` gives the classes chosen, if not the likeliest."""
+    decided = None if class_weights is None else decide(predictions, class_weights)
     samples = Samples(truth, predictions, decided)
-    return {name: float(samples.measure(name)[0]) for name in names}
+    return {name: samples.measure(name).item() for name in names}
 
 
-def error_of(name: str, truth: Any, predictions: Any) -> float:
+def error_of(name: str, truth: Any, predictions: Any, class_weights: Any = None) -> float:
     """One measure, as something to minimise."""
-    return as_error(name, measure([name], truth, predictions)[name])
+    return as_error(name, measure([name], truth, predictions, class_weights)[name])

@@ -161,6 +161,15 @@ class Model:
         header |= {"shares": self.shares, "class_weights": self.class_weights}
         return files.save_archive(path, "model", FORMAT, header, arrays)
 
+    def answers(self, encoded: Iterable[np.ndarray]) -> np.ndarray:
+        """The average probabilities or values, for rows as each of `encoders` gives them."""
+        total: Any = 0
+        for encoder, inputs in zip(self.encoders, encoded, strict=True):
+            for network, share in zip(self.networks, self.shares, strict=True):
+                if network.encoder == encoder:
+                    total = total + share * network.predict(inputs)
+        return total
+
     def _find(self, rows: Any, *more: str) -> Cells:
         return self.encoders[0].schema.find(rows, [*self.features, *more], self.target)
 
@@ -187,13 +196,8 @@ class Model:
 
     def _predictions(self, frames: list[pd.DataFrame]) -> np.ndarray:
         def predict(part: slice) -> np.ndarray:
-            total: Any = 0
-            for encoder, frame in zip(self.encoders, frames, strict=True):
-                inputs = encoder.encode(frame.iloc[part])
-                for network, share in zip(self.networks, self.shares, strict=True):
-                    if network.encoder == encoder:
-                        total = total + share * network.predict(inputs)
-            return total
+            pairs = zip(self.encoders, frames, strict=True)
+            return self.answers(encoder.encode(frame.iloc[part]) for encoder, frame in pairs)
 
         parts = chunks(len(frames[0]), self.encoders[0])
         with np.errstate(all="ignore"):

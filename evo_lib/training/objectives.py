@@ -58,8 +58,13 @@ class NetworkObjective(TrainingObjective):
             name = "error" if self.metric == "accuracy" else f"1 − {name}"
         return f"{'cross-validated' if self.folds > 1 else 'validation'} {name}"
 
+    def weigh_classes(self, truth: np.ndarray, predictions: np.ndarray) -> Any:
+        """What multiplies the probabilities before a class is chosen. Here, nothing does."""
+        return None
+
     def _measure(self, stage: Stage, truth: np.ndarray, predictions: np.ndarray) -> Metrics:
-        found = metrics.measure(self._names, truth, predictions)
+        weights = self.weigh_classes(truth, predictions)
+        found = metrics.measure(self._names, truth, predictions, weights)
         return {"error": metrics.as_error(self.metric, found[self.metric]), **found}
 
     @np.errstate(all="ignore")

@@ -23,7 +23,7 @@ class Network:
 
     @property
     def finite(self) -> bool:
-        return all(np.isfinite(layer).all() for layer in self.layers)
+        return bool(np.isfinite(np.concatenate(self.layers, axis=None)).all())
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """For encoded rows: the probability of each class, or the value in the user's units."""

@@ -21,18 +21,11 @@ def column_importance(result: Tuned) -> pd.Series:
     # Shuffling a column's inputs is the same as shuffling it, and spares encoding again.
     encoded = [encoder.inputs(result.data.test.iloc[rows]) for encoder in model.encoders]
     cuts = [np.cumsum([column.width for column in one.columns])[:-1] for one in model.encoders]
-    inputs = [encoded[model.encoders.index(network.encoder)] for network in model.networks]
-
-    def error() -> float:
-        each = [network.predict(x) for network, x in zip(model.networks, inputs, strict=True)]
-        average = np.average(each, axis=0, weights=model.shares)
-        return metrics.error_of(name, truth, average)
-
-    usual, losses = error(), []
+    usual, losses = metrics.error_of(name, truth, model.answers(encoded)), []
     for blocks in zip(*map(np.hsplit, encoded, cuts), strict=True):
         for block in blocks:
             block[:] = block[shuffled]
-        losses.append(error() - usual)
+        losses.append(metrics.error_of(name, truth, model.answers(encoded)) - usual)
         for block in blocks:
             block[shuffled] = block.copy()
     return pd.Series(losses, model.features, name="importance").sort_values(ascending=False)

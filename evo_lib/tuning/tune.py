@@ -2,12 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
+from typing import Any
 
 import pandas as pd
 
@@ -21,15 +22,16 @@ from evo_lib.stopping import Stopped, checkpoint, stop_when
 from evo_lib.strategies.guided import Guided
 from evo_lib.text import as_written, counted, format_number
 from evo_lib.training import metrics
-from evo_lib.training.cautions import cautions
 from evo_lib.training.model import Model
-from evo_lib.tuning.ensemble import FINALISTS, Ensemble, Finalists, TuningObjective
+from evo_lib.tuning.ensemble import Ensemble, Finalists, TuningObjective
 from evo_lib.tuning.plan import Plan, plan_for
 from evo_lib.tuning.verdict import Verdict
 
 FEWEST_TRIALS, MOST_TRIALS = 12, 60  # unless a budget or seconds are given
+FINALISTS = 16  # the best trials, from which the members of the ensemble are chosen
 MEMBERS, FEWEST_MEMBERS = 12, 4
 SEARCH_SHARE = 0.75  # of `seconds`; the rest is for the final networks
+INTERRUPTED = "it was interrupted"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +62,14 @@ class Tuned:
     @property
     def cautions(self) -> list[str]:
         """What to know before trusting the scores: a leak, ignored columns, merged labels, ..."""
-        return cautions(self.data, self.model)
+        weights = self.model.class_weights
+        if not weights or len(set(weights)) == 1:
+            return list(self.data.cautions)
+        if len(weights) == 2:
+            rule = f"{self.data.classes[1]!r} from a probability of {weights[0]:.3g}, not from 0.5"
+        else:
+            rule = "the class with the largest probability times `class_weights`, not the likeliest"
+        return [*self.data.cautions, f"To suit the metric, the model predicts {rule}."]
 
     @property
     def notes(self) -> list[str]:
@@ -108,84 +117,99 @@ def tune(
     """
     started = time.monotonic()
     budget = None if budget is None else checks.whole("budget", budget, 1)
-    allowed = math.inf if seconds is None else checks.number("seconds", seconds, 0)
+    seconds = math.inf if seconds is None else checks.number("seconds", seconds, 0)
     checks.flag("ensemble", ensemble)
     plan = plan_for(data)
-    # Members learn from all the rows, so each costs more where trials saw only a sample.
-    affordable = MEMBERS * len(plan.rows.train) // len(data.train)
-    size = max(FEWEST_MEMBERS, affordable) if ensemble else 1
     metric = metrics.metric_for(data.task, metric)
     # Accuracy moves in jumps, so it favours lucky settings. The Brier score is its smooth kin.
     guide = "brier" if metric == "accuracy" else metric
-    objective, finalists = TuningObjective(plan.rows, plan.folds, guide, seed), Finalists()
-    objective.on_trained = finalists.keep
+    objective = TuningObjective(plan.rows, plan.folds, guide, seed)
     strategy = Guided(population_size=len(plan.start), children=4 if plan.folds == 1 else 2)
     enough = max(1, cores.available() // plan.folds)
     pool = Workers(objective, enough if workers is None else workers)
     workers = pool.executor or min(pool.count, strategy.brood_size)  # other cores go to the folds
 
-    # Without a budget, the bar shows the share of the allowed time or of the planned work.
     with progress_bar(budget or 100, "trial" if budget else "%", progress) as report:
         search = Search(plan.space, objective, strategy, seed, journal=journal, start=plan.start)
-
-        def say(stage: str) -> None:
-            done = len(search.history)
-            if seconds is not None:
-                share = (time.monotonic() - started) / max(allowed, 1e-9)
-            else:
-                by_work = max(done / MOST_TRIALS, _work(search, plan, done))
-                share = min(done / FEWEST_TRIALS, by_work)
-            report(done if budget else int(100 * min(share, 1)), stage)
-
-        def run(budget: int | None, seconds: float | None = None) -> None:
-            def show(_: object) -> None:
-                say(f"best {metrics.LABELS[guide]} {search.lowest_error:.4g}")
-
-            search.run(budget, seconds=seconds, workers=workers, progress=False, callback=show)
-
-        interrupted = False
-        try:
-            if seconds is not None:
-                run(1)
-                run(budget, max(0, started + SEARCH_SHARE * allowed - time.monotonic()))
-            else:
-                for total in [budget] if budget else _default_budgets(search, plan):
-                    run(total)
-            say("training the final networks")
-            with stop_when(lambda: bool(finalists.kept) and time.monotonic() > started + allowed):
-                finalists.recover(search, FINALISTS if ensemble else 1)
-                model = Ensemble.choose(search, finalists, size).refit(data)
-            source = f"trained on all {len(data.train):,} training rows"
-        except (KeyboardInterrupt, Stopped) as stop:
-            checkpoint()  # a stop that the caller asked for is not ours to swallow
-            finalists.recover(search, 1)
-            if not finalists.of(search):
-                raise
-            if interrupted := isinstance(stop, KeyboardInterrupt):
-                search.stop_reason = "it was interrupted"
-            model = Ensemble.choose(search, finalists, size).as_validated()
-            source = "kept from validation for want of time, so fitted on part of the training rows"
-        # A fresh objective, so that the result holds neither these networks nor the encoded folds.
-        search.objective = TuningObjective(plan.rows, plan.folds, guide, seed)
+        tuning = Tuning(search, plan, budget, seconds, started, workers, report)
+        model, source = tuning.final_model(data, ensemble)
+        objective.free_memory()
         result = Tuned(data, metric, model, search, _account(search, plan, model, source))
-        if not interrupted:  # otherwise the simpler models wait until the scores are asked for
-            say("scoring simpler models")
+        if search.stop_reason != INTERRUPTED:  # or the simpler models wait until they are asked for
+            tuning.say("scoring simpler models")
             with suppress(KeyboardInterrupt):
                 _ = result.verdict
     return result
 
 
-def _default_budgets(search: Search, plan: Plan) -> Iterator[int]:
-    """Rising totals of trials, a generation at a time, until the plan's work is done."""
-    for total in range(FEWEST_TRIALS, MOST_TRIALS + 1, search.strategy.brood_size):
-        yield total
-        if _work(search, plan, total) >= 1:
-            return
+@dataclass
+class Tuning:
+    """The work of one call of `tune`, within its limits."""
 
+    search: Search
+    plan: Plan
+    budget: int | None
+    seconds: float  # infinite, if none were given
+    started: float
+    workers: Any
+    report: Callable[..., None]
 
-def _work(search: Search, plan: Plan, trials: int) -> float:
-    """The share of the plan's work that the first trials have done."""
-    return sum(plan.cost(trial.params) for trial in search.history[:trials]) / plan.work
+    def final_model(self, data: Dataset, ensemble: bool) -> tuple[Model, str]:
+        """Search, and return a model even if that is cut short. The text says how it was made."""
+        search, finalists = self.search, Finalists(FINALISTS if ensemble else 1)
+        search.objective.on_trained = finalists.keep
+        # Members learn from all the rows, so each costs more where trials saw only a sample.
+        affordable = MEMBERS * len(self.plan.rows.train) // len(data.train)
+        size = max(FEWEST_MEMBERS, affordable) if ensemble else 1
+        try:
+            self.run_trials()
+            self.say("training the final networks")
+            with stop_when(lambda: bool(finalists.kept) and self.elapsed > self.seconds):
+                chosen = Ensemble(search, finalists.of(search, FINALISTS), size)
+                search.objective.free_memory()
+                return chosen.refit(data), f"trained on all {len(data.train):,} training rows"
+        except (KeyboardInterrupt, Stopped) as stop:
+            checkpoint()  # a stop that the caller asked for is not ours to swallow
+            if not search.finalists(1):
+                raise
+            if isinstance(stop, KeyboardInterrupt):
+                search.stop_reason = INTERRUPTED
+            source = "kept from validation for want of time, so fitted on part of the training rows"
+            return Ensemble(search, finalists.of(search, 1), size).as_validated(), source
+
+    def run_trials(self) -> None:
+        run = partial(self.search.run, workers=self.workers, progress=False, callback=self.say_best)
+        if self.seconds < math.inf:
+            run(1)
+            run(self.budget, seconds=max(0, SEARCH_SHARE * self.seconds - self.elapsed))
+        elif self.budget:
+            run(self.budget)
+        else:
+            for total in range(FEWEST_TRIALS, MOST_TRIALS + 1, self.search.strategy.brood_size):
+                run(total)
+                if self.share_of_plan(total) >= 1:
+                    break
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def share_of_plan(self, trials: int) -> float:
+        """How far the first trials take a search that has neither a budget nor seconds."""
+        work = sum(self.plan.cost(trial.params) for trial in self.search.history[:trials])
+        return min(trials / FEWEST_TRIALS, max(trials / MOST_TRIALS, work / self.plan.work))
+
+    def say(self, stage: str) -> None:
+        """Without a budget, the bar shows the share of the allowed time or of the planned work."""
+        done = len(self.search.history)
+        if self.seconds < math.inf:
+            share = self.elapsed / max(self.seconds, 1e-9)
+        else:
+            share = self.share_of_plan(done)
+        self.report(done if self.budget else int(100 * min(share, 1)), stage)
+
+    def say_best(self, _: object) -> None:
+        self.say(f"best {self.search.traits.label} {self.search.lowest_error:.4g}")
 
 
 def _account(search: Search, plan: Plan, model: Model, source: str) -> str:

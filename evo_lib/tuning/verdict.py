@@ -129,7 +129,7 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
     encoder, targets = Encoder.fit(data, scale=False), true_values(data, data.train)
     if data.classes and len(np.unique(targets)) < 2:
@@ -154,8 +154,11 @@ def _baselines(data: Dataset, seed: int) -> dict[str, np.ndarray]:
         linear = linear_model.Ridge()
         boosting = ensemble.HistGradientBoostingRegressor(**settings)
     threads = cores.available() if inputs.size > WORTH_THREADS else 1
-    with threadpool_limits(threads), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    # BLAS is left alone: its limit holds for the whole process, where a search may rely on it.
+    with (
+        ThreadpoolController().select(user_api="openmp").limit(limits=threads),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         boosted = predict(boosting.fit(inputs, targets))
         # Scaling in parts and in place saves copies of the rows, so the linear model goes last.
         scaler = StandardScaler(copy=False)

@@ -1,3 +1,4 @@
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from html import unescape
@@ -10,9 +11,13 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import ThreadpoolController
 
 import evo_lib as evo
-from evo_lib import progress, stopping
+from evo_lib import cores, progress, stopping
+from evo_lib.strategies.surrogate import one_thread
+from evo_lib.training.base_objective import FoldModels
+from evo_lib.training.folds import Fold
 from evo_lib.tuning import plan, verdict
 from evo_lib.tuning import tune as tuning
 from evo_lib.tuning.ensemble import Ensemble, TuningObjective
@@ -322,6 +327,38 @@ def test_boosting_learns_from_every_training_row(monkeypatch):
     data = table("straight", 13_000)
     verdict._baselines(data, 0)
     assert sizes == [(len(data.train), False)]
+
+
+def test_the_simpler_models_let_a_search_on_another_thread_limit_blas(monkeypatch):
+    blas, seen = ThreadpoolController().select(user_api="blas"), []
+    fit = HistGradientBoostingRegressor.fit
+
+    def search():
+        with one_thread():
+            seen.extend(library["num_threads"] for library in blas.info())
+
+    def fit_beside_a_search(*arguments):
+        assert blas.info() == before
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(search).result()
+        return fit(*arguments)
+
+    monkeypatch.setattr(HistGradientBoostingRegressor, "fit", fit_beside_a_search)
+    monkeypatch.setattr(verdict, "WORTH_THREADS", 0)
+    before = blas.info()
+    cores.call_with(2, verdict._baselines, table("straight", 20), 0)
+    assert seen == [1] * len(before)
+
+
+def test_the_result_holds_neither_encoded_rows_nor_the_networks_of_trials():
+    def alive():
+        gc.collect()
+        return sum(type(one) in (Fold, FoldModels) for one in gc.get_objects())
+
+    before = alive()
+    result = evo.tune(table("curved"), 3)
+    assert alive() <= before
+    assert len(result.search.run(4).history) == 4
 
 
 def test_scores_of_a_series_are_less_sure_than_those_of_independent_rows():
