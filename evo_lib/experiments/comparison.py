@@ -6,11 +6,11 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evo_lib import checks
 from evo_lib.evolution.space import Space, as_space
@@ -21,14 +21,12 @@ from evo_lib.experiments.results import NO_DIFFERENCE, Comparison
 from evo_lib.experiments.runs import MOST_TRIALS
 from evo_lib.experiments.significance import too_few
 from evo_lib.files import PathLike
+from evo_lib.running.folders import Folders
 from evo_lib.running.history import History
 from evo_lib.running.objective import Objective, Traits
 from evo_lib.running.search import Search
 from evo_lib.strategies.genetic import RandomSearch
 from evo_lib.text import listing
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_SEEDS = 10_000
 MOST_COMBINATIONS = 10_000
@@ -74,19 +72,35 @@ def compare(
         objective = objective.within(space)
     traits = Traits.of(objective)
 
-    begin = partial(
-        Search,
-        space,
-        objective,
-        check_objective=check_objective,
-        stop_early=stop_early,
-        curves=curves,
-    )
-    limits = {"budget": budget, "catch": catch, "timeout": timeout}
     folder = None if journal is None else Path(journal).expanduser().resolve()
-    batch = Batch(partial(_search, begin, limits, named, folder), traits.releases_gil)
+    if folder is None and (traits.takes_trial or any(one.continues for one in named.values())):
+        folder = Folders(None).root  # a worker's own temporary folder would end with the worker
+    folders = {name: folder / _folder_name(name) for name in named} if folder else {}
+
+    def run_search(job: tuple[str, int]) -> History:
+        name, seed = job
+        path = folders[name] / f"seed-{seed}.jsonl" if folders else None
+        search = Search(
+            space,
+            objective,
+            named[name],
+            seed,
+            journal=None if journal is None else path,
+            check_objective=check_objective,
+            stop_early=stop_early,
+            curves=curves,
+        )
+        search.folders = Folders(path)
+        search.run(budget, catch=catch, timeout=timeout, progress=False)
+        # Only the record is kept. The objective and its data need not travel back from a worker.
+        record = search.until(max(search.generation, search.history[-1].generation))
+        record.identity, record.stop_reason = search.identity, search.stop_reason
+        record.objective, record.traits = None, Traits()
+        return record
+
     finished: dict[tuple[str, int], History] = {}
     jobs = [(name, seed) for seed in seeds for name in named]
+    batch = Batch(run_search, traits.releases_gil)
     run_jobs(batch, jobs, finished.__setitem__, workers, "search", progress)
     for search in finished.values():
         search.space, search.objective, search.traits = space, objective, traits
@@ -160,34 +174,17 @@ class Sweep(Comparison):
         finding = f"The best median is at {self.ranking[0]}."
         return [finding, too_few(self._seeds) or equals] if verdicts else [finding]
 
-    def _keys(self) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _keys(self) -> pd.DataFrame:
         genes = zip(self.grid.describe().values(), self.grid.ordered, strict=True)
         # As text, because pandas would take a mutation rate of None for a missing cell.
         columns = (values if numbers else map(str, values) for values, numbers in genes)
         return pd.DataFrame(itertools.product(*columns), columns=list(self.settings))
 
 
-def _search(
-    begin: Callable[..., Search],
-    limits: dict[str, Any],
-    named: dict[str, Strategy],
-    folder: Path | None,
-    job: tuple[str, int],
-) -> History:
-    name, seed = job
-    journal = None
-    if folder is not None:
-        # The checksum keeps apart names that differ only in their signs or capitals.
-        words = "-".join(re.findall(r"\w+", name))[:50]
-        journal = folder / f"{words}-{zlib.crc32(name.encode()):08x}" / f"seed-{seed}.jsonl"
-    search = begin(named[name], seed, journal=journal).run(**limits, progress=False)
-    # Only the record is kept. The objective and its data need not travel back from a worker.
-    record = search.until(max(search.generation, search.history[-1].generation))
-    record.identity, record.stop_reason = search.identity, search.stop_reason
-    record.objective, record.traits = None, Traits()
-    return record
+def _folder_name(name: str) -> str:
+    """The checksum keeps apart names that differ only in their signs or capitals."""
+    words = "-".join(re.findall(r"\w+", name))[:50]
+    return f"{words}-{zlib.crc32(name.encode()):08x}"
 
 
 def _named(strategies: Any) -> dict[str, Strategy]:

@@ -37,33 +37,29 @@ class Curves:
         seeds = list(self._seeds.values())
         return tuple(seeds[0]) if are_paired(*seeds) else ()
 
+    def errors(self, name: str, x: str, amounts: Any) -> np.ndarray:
+        """A row for each run, with its lowest error after each amount of trials, epochs or time."""
+        return np.array([run.best_after(x, amounts) for run in self.runs[name]])
+
     @cached_property
-    def curves(self) -> dict[str, np.ndarray]:
-        """`curves[name][run, trial]` is the best so far, and infinite until a trial succeeds."""
-        runs = {
-            name: [run.until(self.x, self.budget) for run in own] for name, own in self.runs.items()
-        }
-        longest = max(len(run) for own in runs.values() for run in own)
-        trials = np.arange(self.budget if self.x == "trial" else max(longest, 1)) + 1
-        return {
-            name: self.shown(np.array([run.best_after("trial", trials) for run in own]))
-            for name, own in runs.items()
-        }
+    def final_errors(self) -> dict[str, np.ndarray]:
+        return {name: self.errors(name, self.x, self.budget) for name in self.runs}
 
     @property
     def finals(self) -> dict[str, np.ndarray]:
         """The best of each run, within the budget."""
-        return {name: self.shown(errors) for name, errors in self._final_errors.items()}
+        return {name: self.shown(errors) for name, errors in self.final_errors.items()}
+
+    @property
+    def curves(self) -> dict[str, np.ndarray]:
+        """`curves[name][run, trial]` is the best so far, and infinite until a trial succeeds."""
+        return {name: self.shown(errors) for name, errors in self._errors_by_trial.items()}
 
     @cached_property
     def ranking(self) -> list[str]:
         """The strategies, with the best median first; among equals, the best mean."""
-        finals = self._final_errors
-        return sorted(finals, key=lambda name: (self._medians[name], finals[name].mean()))
-
-    def errors(self, name: str, x: str, amounts: np.ndarray) -> np.ndarray:
-        """A row for each run, with its lowest error after each amount of trials, epochs or time."""
-        return np.array([run.best_after(x, amounts) for run in self.runs[name]])
+        finals = self.final_errors
+        return sorted(finals, key=lambda name: (self._median(name), finals[name].mean()))
 
     def band(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lower quartile, median and upper quartile over the runs, after each trial."""
@@ -74,12 +70,19 @@ class Curves:
         return reaches(errors, self.shown(target)) & np.isfinite(errors)
 
     @cached_property
-    def _final_errors(self) -> dict[str, np.ndarray]:
-        return {name: self.shown(curves[:, -1]) for name, curves in self.curves.items()}
+    def _errors_by_trial(self) -> dict[str, np.ndarray]:
+        runs = {
+            name: [run.until(self.x, self.budget) for run in own] for name, own in self.runs.items()
+        }
+        longest = max(run.length("trial") for own in runs.values() for run in own)
+        trials = np.arange(self.budget if self.x == "trial" else max(longest, 1)) + 1
+        return {
+            name: np.array([run.best_after("trial", trials) for run in own])
+            for name, own in runs.items()
+        }
 
-    @cached_property
-    def _medians(self) -> dict[str, float]:
-        return {name: settled(np.median(errors)) for name, errors in self._final_errors.items()}
+    def _median(self, name: str) -> float:
+        return settled(np.median(self.final_errors[name]))
 
     @cached_property
     def _seeds(self) -> dict[str, list[Any]]:

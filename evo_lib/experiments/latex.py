@@ -2,13 +2,12 @@
 
 import math
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from evo_lib import checks
 from evo_lib.text import format_number
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # pandas' own escaping leaves out the last seven, which LaTeX misprints or stops at.
 ESCAPES = str.maketrans(
@@ -18,10 +17,8 @@ ESCAPES = str.maketrans(
 )
 
 
-def to_latex(table: "pd.DataFrame") -> str:
+def to_latex(table: pd.DataFrame) -> str:
     """A table such as `result.summary()` as a LaTeX tabular, for the `booktabs` package."""
-    import pandas as pd
-
     checks.instance("table", table, pd.DataFrame, "a DataFrame, such as result.summary()")
     sides = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)
     header = [str(name).replace("_", " ") for name in table.columns]

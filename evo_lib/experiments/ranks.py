@@ -2,28 +2,23 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from evo_lib import checks
 from evo_lib.experiments.results import Comparison
 from evo_lib.rounding import settled
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def mean_ranks(results: Mapping[str, Comparison]) -> "pd.DataFrame":
+def mean_ranks(results: Mapping[str, Comparison]) -> pd.DataFrame:
     """Each strategy's rank in each problem's comparison, and its mean over the problems.
 
     A rank is the place that a run can expect among one run of each strategy, and 1 is the best.
     """
-    import pandas as pd
-
     names = strategies_of(results)
     ranks = {
-        problem: expected_ranks([result.shown(result.finals[name]) for name in names])
+        problem: expected_ranks([result.final_errors[name] for name in names])
         for problem, result in results.items()
     }
     table = pd.DataFrame(ranks, pd.Index(names, name="strategy"))

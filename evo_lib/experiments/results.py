@@ -4,22 +4,21 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from evo_lib import checks
 from evo_lib.experiments.curves import Curves
 from evo_lib.experiments.landscape import Landscape, ground_truth
 from evo_lib.experiments.latex import to_latex
 from evo_lib.experiments.runs import UNITS, as_runs, at_one_budget, opened
-from evo_lib.experiments.significance import LEVEL, duel, holm, quartiles, too_few
+from evo_lib.experiments.significance import LEVEL, Duel, duel, holm, quartiles, too_few
 from evo_lib.running.history import History
 from evo_lib.text import as_written, counted, format_number, listing
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NO_DIFFERENCE = "no detectable difference"
 TOP_SHARE = 0.01  # of a landscape's settings, which reach the default target
@@ -77,48 +76,43 @@ class Comparison(Curves):
         elif known is not None:
             result.optimum = result.shown(known)
         result.target = checks.number("target", target) if target is not None else result._target()
-        finals = np.concatenate(list(result._final_errors.values()))
+        finals = np.concatenate(list(result.final_errors.values()))
         if failures := np.isinf(finals).sum():
             notes.append(f"In {failures:,} of {len(finals):,} searches no trial succeeded.")
         return result
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row for each strategy, run and number of trials, with the best result by then."""
-        curves = np.concatenate(list(self.curves.values()))
-        curve_of_row, trial_of_row = np.indices(curves.shape).reshape(2, -1)
-        counts = [len(runs) for runs in self.runs.values()]
-        strategy_of_curve = np.repeat(range(len(counts)), counts)
-        frame = self._keys().iloc[strategy_of_curve[curve_of_row]].reset_index(drop=True)
+        curves, keys = np.concatenate(list(self.curves.values())), self._keys()
+        runs = keys.loc[keys.index.repeat([len(own) for own in self.runs.values()])]
         if not self.seeds:
-            frame["run"] = np.concatenate([range(count) for count in counts])[curve_of_row]
-        frame["seed"] = np.concatenate(list(self._seeds.values()))[curve_of_row]
-        frame["trials"] = trial_of_row + 1
+            runs["run"] = runs.groupby(level=0).cumcount()
+        runs["seed"] = np.concatenate(list(self._seeds.values()))
+        frame = runs.merge(pd.DataFrame({"trials": np.arange(curves.shape[1]) + 1}), how="cross")
         frame[f"best_{self.traits.result}"] = curves.ravel()
         return frame
 
-    def summary(self, target: float | None = None) -> "pd.DataFrame":
+    def summary(self, target: float | None = None) -> pd.DataFrame:
         """One row for each strategy: its results, and how often and how soon it hit `target`.
 
         `trials_to_target` is the median over all runs, so it is infinite if half never got there.
         """
-        import pandas as pd
-
         target = self.target if target is None else checks.number("target", target)
         rows = []
-        for name, curves in self.curves.items():
-            low, median, high = quartiles(curves[:, -1])
+        for name, finals in self.finals.items():
+            low, median, high = quartiles(finals)
             row = {f"median_{self.traits.result}": median}
             row |= {"lower_quartile": low, "upper_quartile": high}
             if self.landscape is not None:
-                ranks = [self.landscape.rank(error) for error in self._final_errors[name]]
+                ranks = [self.landscape.rank(error) for error in self.final_errors[name]]
                 row["median_rank"] = np.median(ranks)
-            reached = self.reached(self.shown(curves), target)
+            reached = self.reached(self._errors_by_trial[name], target)
             needed = np.where(reached[:, -1], reached.argmax(axis=1) + 1, math.inf)
             row |= {"success_rate": reached[:, -1].mean(), "trials_to_target": np.median(needed)}
             rows.append(row)
         return pd.concat([self._keys(), pd.DataFrame(rows)], axis=1)
 
-    def tests(self, level: float = LEVEL) -> "pd.DataFrame":
+    def tests(self, level: float = LEVEL) -> pd.DataFrame:
         """A test of the final results, with one row for each pair of strategies.
 
         Runs on the same seeds are `paired`, and get Wilcoxon's signed-rank test. Others get Mann
@@ -126,16 +120,10 @@ class Comparison(Curves):
         first. `p_corrected` has Holm's correction: if all the strategies are equally good, the
         chance that any row names a winner is at most `level`.
         """
-        import pandas as pd
-
         checks.number("level", level, 0, 1)
-        rows = [duel(pair, self._seeds, self._final_errors) for pair in self._pairs()]
-        corrected = holm([row["p"] for row in rows], math.comb(len(self.runs), 2))
-        for row, p in zip(rows, corrected, strict=True):
-            verdict = f"{row['winner']} beats {row['loser']}" if p <= level else NO_DIFFERENCE
-            row |= {"p_corrected": p, "verdict": verdict}
-        columns = ["first", "second", "paired", "wins", "ties", "losses", "p", "p_corrected"]
-        return pd.DataFrame(rows, columns=[*columns, "verdict"])
+        verdicts = self._tests["winner"] + " beats " + self._tests["loser"]
+        table = self._tests.drop(columns=["winner", "loser"])
+        return table.assign(verdict=verdicts.where(table["p_corrected"] <= level, NO_DIFFERENCE))
 
     def to_latex(self) -> str:
         """The summary as a LaTeX table. `evo.to_latex` takes any other table."""
@@ -167,33 +155,36 @@ class Comparison(Curves):
             return self.optimum
         return float(np.median(np.concatenate(list(self.finals.values()))))
 
+    @cached_property
+    def _tests(self) -> pd.DataFrame:
+        duels = [duel(*pair, self._seeds, self.final_errors) for pair in self._pairs()]
+        corrected = holm([one.p for one in duels], math.comb(len(self.runs), 2))
+        return pd.DataFrame(duels, columns=Duel._fields).assign(p_corrected=corrected)
+
     def _findings(self) -> list[str]:
-        medians = [f"{one} {format_number(self.shown(self._medians[one]))}" for one in self.ranking]
+        medians = (
+            f"{format_number(self.shown(self._median(name)))} for {name}" for name in self.ranking
+        )
         ending = f"Median {self.label} after {self.extent}: {listing(medians)}."
         if len(self.runs) == 1:
             return [ending]
         wins = []
-        for test in self.tests().itertuples():
-            if test.verdict == NO_DIFFERENCE:
-                continue
-            first_wins = test.verdict == f"{test.first} beats {test.second}"
-            gap = self._medians[test.second] - self._medians[test.first]
-            visible = gap > 0 if first_wins else gap < 0
-            wins.append(test.verdict if visible else f"{test.verdict}, though not in the median")
+        for test in self._tests[self._tests["p_corrected"] <= LEVEL].itertuples():
+            win = f"{test.winner} beats {test.loser}"
+            visible = self._median(test.winner) < self._median(test.loser)
+            wins.append(win if visible else f"{win}, though not in the median")
         if not wins:
             no_winner = f"{NO_DIFFERENCE.capitalize()} between the strategies."
             return [too_few(self._seeds) or no_winner, ending]
         sentences = [f"At the 5% level, {'; '.join(wins)}."]
-        if len(wins) < len(self._pairs()):
+        if len(wins) < len(self._tests):
             sentences.append(f"Otherwise there is {NO_DIFFERENCE}.")
         return [*sentences, ending]
 
     def _pairs(self) -> list[tuple[str, str]]:
         return list(itertools.combinations(self.runs, 2))
 
-    def _keys(self) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _keys(self) -> pd.DataFrame:
         return pd.DataFrame({"strategy": list(self.runs)})
 
     def _heading(self) -> str:

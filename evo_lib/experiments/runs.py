@@ -47,7 +47,7 @@ class Run:
     def length(self, x: str) -> float:
         return self.costs(x).max(initial=0).item()
 
-    def best_after(self, x: str, amounts: np.ndarray) -> np.ndarray:
+    def best_after(self, x: str, amounts: Any) -> np.ndarray:
         """The lowest error once each amount was spent, and infinite until a trial has succeeded."""
         order = self.costs(x).argsort(kind="stable")  # on several workers, trials overtake
         lowest = np.minimum.accumulate(np.append(math.inf, self.errors[order]))
@@ -167,7 +167,7 @@ def _clock(trials: list[Any]) -> list[float]:
 
 def _epochs(metrics: dict[str, Any], curve_length: int, params: dict[str, Any]) -> float:
     epochs = metrics.get("epochs") or curve_length or params.get("epochs")
-    return epochs if isinstance(epochs, int | float) and epochs > 0 else 0
+    return epochs if isinstance(epochs, (int, float)) and epochs > 0 else 0
 
 
 def _run(errors: Any, epochs: list[float], ends: list[float] | None, maximized: bool) -> Run:

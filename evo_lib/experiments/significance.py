@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,21 @@ def are_paired(first: list[Any], *others: list[Any]) -> bool:
     return all(len(other) == len(first) and set(other) == set(first) for other in others)
 
 
-def duel(pair: tuple[str, str], seeds: dict[str, list], errors: dict[str, np.ndarray]) -> dict:
-    """Test two of the strategies against each other, and count the wins of the first."""
-    first, second = pair
+class Duel(NamedTuple):
+    """A test of two strategies' final errors. The wins, ties and losses are those of the first."""
+
+    first: str
+    second: str
+    paired: bool
+    wins: int
+    ties: int
+    losses: int
+    p: float
+    winner: str  # as far as the test leans, whether or not that is luck
+    loser: str
+
+
+def duel(first: str, second: str, seeds: dict[str, list], errors: dict[str, np.ndarray]) -> Duel:
     one, other = errors[first], errors[second]
     if paired := are_paired(seeds[first], seeds[second]):
         one, other = one[np.argsort(seeds[first])], other[np.argsort(seeds[second])]
@@ -31,14 +43,9 @@ def duel(pair: tuple[str, str], seeds: dict[str, list], errors: dict[str, np.nda
         lean, p = rank_sum(one, other)
         one = one[:, np.newaxis]  # so that each run meets all of the other's
     one, other = settled(one), settled(other)
+    wins, ties, losses = np.sum(one < other), np.sum(one == other), np.sum(one > other)
     winner, loser = (first, second) if lean < 0 else (second, first)
-    names = {"first": first, "second": second, "winner": winner, "loser": loser}
-    counts = {
-        "wins": np.sum(one < other),
-        "ties": np.sum(one == other),
-        "losses": np.sum(one > other),
-    }
-    return names | counts | {"paired": paired, "p": p}
+    return Duel(first, second, paired, wins, ties, losses, p, winner, loser)
 
 
 def too_few(seeds: dict[str, list]) -> str:

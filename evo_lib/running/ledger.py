@@ -29,7 +29,7 @@ class Ledger(History):
     ) -> None:
         super().__init__(space, strategy, seed, objective)
         self._journal = journal
-        self._folders = Folders(journal.path if journal else None)
+        self.folders = Folders(journal.path if journal else None)
         self._given: list[Child] = []  # what generation 0 must hold
         self._broods: Broods | None = None
         self._clock_zero = time.monotonic()
@@ -136,5 +136,5 @@ class Ledger(History):
         needed = {member.number for population in parents for member in population}
         if self._lowest:
             needed.add(self._lowest.number)
-        closed = {number for number in self._folders.numbers() if number < len(broods.history)}
-        self._folders.remove(closed - needed)
+        closed = {number for number in self.folders.numbers() if number < len(broods.history)}
+        self.folders.remove(closed - needed)

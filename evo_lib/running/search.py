@@ -243,7 +243,7 @@ class Search(Ledger):
     def _job(self, broods: Broods, catch: Catch, trial: Trial) -> Job:
         context = rule = None
         if self._gives_folders:
-            trial.folder = self._folders.of(trial.number)
+            trial.folder = self.folders.of(trial.number)
             goes_on = self.strategy.continues and trial.parents
             parent = self.trial(trial.parents[0]).folder if goes_on else None
             context = Context(trial.number, trial.generation, trial.seed, trial.folder, parent)

@@ -1,5 +1,8 @@
 import itertools
 import math
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,7 +42,7 @@ def test_each_curve_is_the_search_that_its_seed_gives(result):
 def test_a_real_difference_is_found(result):
     assert result.verdict == (
         "At the 5% level, climb beats random. "
-        "Median number of zeros after 60 trials: climb 0, random 2."
+        "Median number of zeros after 60 trials: 0 for climb, 2 for random."
     )
     assert (result.optimum, result.target, result.label) == (0, 0, TOY.label)
     assert result.tests().loc[0, ["wins", "ties", "losses"]].sum() == 12
@@ -183,6 +186,25 @@ def test_workers_change_no_result(workers, result):
     toy = evo.toys.Rastrigin(2)
     one, many = (evo.Landscape.record(toy.space, toy, workers=each) for each in (1, workers))
     assert one.fingerprint == many.fingerprint
+
+
+def test_trials_folders_outlast_the_workers_and_end_with_python(tmp_path):
+    script = """
+import evo_lib as evo, loky
+def objective(params, trial):
+    (trial.folder / "weights").write_text(str(trial.number))
+    return params["rate"]
+pair = [evo.PopulationBased(4), evo.PopulationBased(3)]
+with loky.ProcessPoolExecutor(2) as pool:
+    result = evo.compare({"rate": evo.Range(0, 1)}, objective, pair, 2, 12, workers=pool)
+winners = [search.best for searches in result.searches.values() for search in searches]
+assert len({winner.folder for winner in winners}) == 4
+assert all((winner.folder / "weights").read_text() == str(winner.number) for winner in winners)
+evo.compare({"rate": evo.Range(0, 1)}, objective, pair, 2, 12, workers=2)
+"""
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert not list(tmp_path.glob("evo_lib-*"))
 
 
 def test_by_default_only_long_work_that_can_travel_is_spread(monkeypatch):

@@ -134,7 +134,14 @@ def test_a_study_on_two_workers_with_a_pause_and_a_pruned_trial():
     assert evo.Comparison.of({"theirs": [study]}, 31, "epoch").finals["theirs"] == [3]
     quick = study_of([(4, 1, 0, 3, "COMPLETE")])
     by_time = evo.Comparison.of({"theirs": [study], "quick": [quick]}, x="time")
-    assert "after 3 seconds: quick 4, theirs 5." in by_time.verdict
+    assert "after 3 seconds: 4 for quick, 5 for theirs." in by_time.verdict
+
+
+def test_a_trial_that_overtakes_a_slow_one_counts_within_the_time():
+    study = study_of([(0, 1, 0, 9, "COMPLETE"), (5, 1, 0, 1, "COMPLETE"), (2, 1, 1, 2, "COMPLETE")])
+    result = evo.Comparison.of({"theirs": [study]}, 3, "time")
+    assert result.finals["theirs"].tolist() == [2]
+    assert result.curves["theirs"].tolist() == [[math.inf, 5, 2]]
 
 
 def test_scores_stay_scores():
@@ -145,7 +152,7 @@ def test_scores_stay_scores():
     assert list(summary.median_score) == list(12 - mirror.median_error)
     assert list(summary.lower_quartile) == list(12 - mirror.upper_quartile)
     assert summary.trials_to_target.equals(mirror.trials_to_target)
-    assert result.tests().equals(errors.tests()) and "climb 12, random 10" in result.verdict
+    assert result.tests().equals(errors.tests()) and "12 for climb, 10 for random" in result.verdict
     assert lines(evo.plots.comparison, result)["climb"][-1, 1] == 12
     others = {"study": [study_of([(9, 1, 0, 1, "COMPLETE")], "maximize")], "list": [[7, 8]]}
     mixed = evo.Comparison.of(result.searches | others, 2, optimum=12, maximize=True)
