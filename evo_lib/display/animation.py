@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 from evo_lib import checks, files
 from evo_lib.display import plots
-from evo_lib.display.plots.course import trials_of
+from evo_lib.display.pictures import image_of
 from evo_lib.display.plots.networks import TRAINERS, gallery_of
+from evo_lib.display.record import trials_of
 from evo_lib.running.history import History
 
 LAST_FRAME = 2000  # milliseconds before the film starts again
@@ -55,16 +55,15 @@ def animate(
     if not search.populations:
         raise ValueError("There is nothing to animate: no generation has finished.")
     gallery = gallery_of(search, x, y) if isinstance(search.objective, TRAINERS) else None
-    canvas = FigureCanvasAgg(Figure((10, 5.2), dpi=100, layout="constrained"))
     images = []
     whole = plots.convergence(search, ax=Figure((4, 5.2)).add_subplot())
     ticks = whole.get_yticks()  # every frame has the axes of the whole curve
     for generation in np.unique(np.linspace(0, len(search.populations) - 1, frames).round()):
         so_far = search.until(int(generation))
-        canvas.figure.clear()
-        left, right = canvas.figure.subplots(1, 2, width_ratios=[3, 2])
+        figure = Figure((10, 5.2), dpi=100, layout="constrained")
+        left, right = figure.subplots(1, 2, width_ratios=[3, 2])
         if gallery:
-            gallery(int(generation), left)
+            gallery(so_far, left)
         elif x or y or len(search.space.names) == 2:
             plots.landscape_slice(so_far, x, y, ax=left)
         else:
@@ -73,9 +72,7 @@ def animate(
         right.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
         right.set(xlim=whole.get_xlim(), ylim=whole.get_ylim())
         right.minorticks_off()
-        canvas.draw()
-        image = Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
-        images.append(image.quantize(method=Image.Quantize.FASTOCTREE))
+        images.append(image_of(figure).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE))
     durations = [1000 * seconds / len(images) for _ in images]
     durations[-1] = LAST_FRAME
     file = io.BytesIO()

@@ -6,11 +6,11 @@ from matplotlib.colors import to_hex
 
 from evo_lib import checks
 from evo_lib.display import style
-from evo_lib.display.turnover import Turnover
+from evo_lib.display.record import Turnover, checked_generation, result_of, shades, trials_of
 from evo_lib.evolution.space import Genome
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
-from evo_lib.text import as_written, counted, format_number, listing
+from evo_lib.text import as_written, counted, listing
 
 MOST_ROWS, MOST_REFUSED = 20, 3
 MOST_GENES, MOST_NAMED_GENES = 120, 12
@@ -45,14 +45,13 @@ def describe_generation(search: History, generation: int = -1, child: int | None
     generation: 0 is the start, and -1 the latest.
     child: which of several children to follow from its parents, from 0; by default the best.
     """
-    checks.instance("search", search, History, "a Search, or one from Search.open(journal)")
-    if not search.history:
+    if not trials_of(search):
         return Page("<p>No trial has been run.</p>")
-    count = max(search.history[-1].generation + 1, len(search.populations))
-    generation = checks.whole("generation", generation, -count, count - 1) % count
+    last = max(search.history[-1].generation, search.generation - 1)
+    generation = checked_generation(generation, last)
     turnover, table = Turnover.of(search, generation), _Table(search)
     children = [trial for trial in turnover.children if trial.metrics]
-    shown = min(children, key=lambda trial: (trial.origin == "repeat", trial.error))
+    shown = min(children, key=lambda trial: (trial.origin == "repeat", trial.stopped, trial.error))
     if child is not None:
         shown = children[checks.whole("child", child, 0, len(children) - 1)]
 
@@ -74,10 +73,6 @@ def describe_generation(search: History, generation: int = -1, child: int | None
     return Page(as_written(f'<p style="margin:0 0 6px">{sentences}</p>{rows}'))
 
 
-def result_of(search: History, trial: Trial) -> str:
-    return "failed" if trial.failed else format_number(search.traits.shown(trial.error))
-
-
 def _breeding_in_words(search: History, child: Trial, brood: int) -> list[str]:
     words = [f"{brood:,} children were bred; here is one."] if brood > 1 else []
     parents = list(dict.fromkeys(child.parents))
@@ -96,8 +91,9 @@ def _breeding_in_words(search: History, child: Trial, brood: int) -> list[str]:
         words.append(f"Before it, the search refused {counted(len(child.refused), 'repeat')}.")
     if child.origin == "repeat":
         words.append(f"It repeats trial {child.number}, so it costs no trial.")
-    result = f"Its {search.traits.result} is {result_of(search, child)}."
-    return [*words, "It failed." if child.failed else result]
+    if child.failed or child.stopped:
+        return [*words, "It failed." if child.failed else "It was stopped early."]
+    return [*words, f"Its {search.traits.result} is {result_of(search, child)}."]
 
 
 def _survival_in_words(turnover: Turnover) -> list[str]:
@@ -184,11 +180,10 @@ class _Table:
         self, name: str, genome: Genome, trial: Trial | None, remark: str, marks: dict[int, str]
     ) -> None:
         space, cells = self.search.space, []
-        params = space.decode(genome)
+        params, colours = space.decode(genome), style.GENE_COLOURS(shades(space, genome))
         for at, gene in enumerate(space.names[:MOST_GENES]):
-            colour = to_hex(style.GENE_COLOURS(genome[at] / max(space.sizes[at] - 1, 1)))
             mark = marks.get(at, "") if gene in params else "unused"
-            look = f"{self.cell};background-color:{colour}{MARKS[mark]}"
+            look = f"{self.cell};background-color:{to_hex(colours[at])}{MARKS[mark]}"
             text = escape(style.short(params.get(gene, "–"), 14)) if self.named else ""
             cells.append(f'<td class="{mark}" style="{look}">{text}</td>')
         self.add(

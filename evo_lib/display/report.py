@@ -1,7 +1,5 @@
 """A tuned model's report, for a notebook or as one HTML page that needs no other file."""
 
-import base64
-import io
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,11 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 import evo_lib
 from evo_lib import checks, files
-from evo_lib.display import style
+from evo_lib.display import pictures, style
 from evo_lib.display.plots.course import convergence
 from evo_lib.text import as_written, format_number
 from evo_lib.training.metrics import LABELS
@@ -104,12 +101,7 @@ def _table(header: list[object], rows: dict[Any, list[str]]) -> str:
 
 
 def _picture(plot: Callable[[Axes], object], description: str) -> str:
-    page, file = Figure((6.8, 3.2), dpi=130, layout="constrained"), io.BytesIO()
-    ax = page.add_subplot()
-    style.set_ink(ax, INK)
-    plot(ax)
-    page.savefig(file, format="png", transparent=True)
-    source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    source = pictures.transparent(plot, (6.8, 3.2), INK)
     return f'<img src="{source}" alt="{description}" width="680" style="max-width: 100%">'
 
 

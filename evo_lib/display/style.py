@@ -28,11 +28,13 @@ PALETTE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 BLUE, ORANGE, GREEN, RED, PINK, SKY = PALETTE
 GREY = "#8A8A8A"
 DASHES = ("-", (0, (3, 1.2)), (0, (3, 1, 1, 1)), (0, (1, 0.8)))
-GENE_COLOURS = LinearSegmentedColormap.from_list("genes", ["#6BAEDD", "#F1EEE4", "#F0A840"])
+FIRST_COLOUR, LAST_COLOUR = "#6BAEDD", "#F0A840"
+GENE_COLOURS = LinearSegmentedColormap.from_list("genes", [FIRST_COLOUR, "#F1EEE4", LAST_COLOUR])
 MARKERS = "os^DvPX"
 # Publishers refuse matplotlib's default Type 3 fonts, and text that is drawn as paths is no text.
 FONTS: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 SMALL = 9  # points
+LETTER_WIDTH = 5.2  # points, about
 POINTS_PER_INCH = 72
 GAP = 4  # points between a dot and its name
 CROWD = 1000  # dots
@@ -69,12 +71,12 @@ def label_y(ax: Axes, label: str) -> None:
 
 
 def _wrapped(label: str, points: float) -> str:
-    """At most about three lines of that length. A letter is about 5 points wide."""
-    letters = max(20, int(points / 5))
+    """At most about three lines of that length."""
+    letters = max(20, int(points / LETTER_WIDTH))
     return textwrap.fill(short(label, 3 * letters), letters).replace("$", r"\$")
 
 
-def set_ink(ax: Axes, colour: str) -> None:
+def set_ink(ax: Axes, colour: Any) -> None:
     """Make the Axes transparent, with its text in this colour. Call it before a plot."""
     ax.set_facecolor("none")
     ax.spines[:].set_color(colour)
@@ -155,7 +157,7 @@ def named_ticks(ax: Axes, side: str, names: Sequence[Any], most: int = 60) -> ra
     step = math.ceil(max(len(names) * each / room, len(names) / most))
     positions = range(0, len(names), step)
     labels = [plain(names[at]) for at in positions]
-    widest = (max(map(len, labels), default=0) + 1) * 0.55 * SMALL  # a letter is 0.55 of its size
+    widest = (max(map(len, labels), default=0) + 1) * LETTER_WIDTH
     slant: Look = {}
     if side == "x" and widest > room / len(labels):
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -198,7 +200,7 @@ def write_names(ax: Axes, points: dict[str, Any], **look: Any) -> None:
     taken: list[np.ndarray] = []
     for name, point in points.items():
         place = ax.transData.transform(point) * scale
-        width = 0.6 * SMALL * len(name)
+        width = LETTER_WIDTH * len(name)
         covers = any((abs(place - other) <= (width, SMALL)).all() for other in taken)
         if np.isfinite(place).all() and not covers:
             taken.append(place)

@@ -78,6 +78,14 @@ def test_a_generation_of_repeats_absent_genes_and_scores():
     assert "<style" not in page  # which a notebook that is not trusted would drop
 
 
+def test_the_forecast_of_a_stopped_trial_is_not_shown_as_its_result():
+    search = evo.Search(SPACE, total, evo.SteadyState(3), 1).run(4)
+    child = search.history[-1]
+    child.stopped, child.error = True, 0.123
+    page = evo.describe_generation(search)
+    assert "It was stopped early." in page and ">stopped<" in page and "0.123" not in page
+
+
 def test_an_unfinished_generation_of_many_genes_stays_short():
     problem = evo.toys.OneMax(1000)
     search = evo.Search(problem.space, problem, evo.Generational(60))

@@ -327,7 +327,7 @@ def test_text_follows_a_dark_style(search):
     [
         (plots.convergence, {"x": "trials"}, "Did you mean 'trial'"),
         (plots.convergence, {"ax": "left"}, "ax must be"),
-        (plots.population, {"generation": 99}, "generation must be .* to 25"),
+        (plots.population, {"generation": 99}, "generation must be .* to 24"),
         (plots.landscape_slice, {"y": "kin"}, "y must be one of"),
         (plots.landscape_slice, {"x": "a", "y": "a"}, "two different genes"),
         (plots.landscape_slice, {"landscape": bowl}, "landscape must be"),

@@ -57,7 +57,8 @@ class User:
             value = control.options.index(value)
         elif control.kind in ("slider", "text"):
             value = str(value)
-        return self.desk.act(control.name, value, nudged)
+        with self.controller.lock:
+            return self.desk.act(control.name, value, nudged)
 
     def set(self, label, value=None, nudged=False):
         self.do(label, value, nudged)
@@ -65,8 +66,8 @@ class User:
 
     def wait(self):
         self.desk.frame()
-        while (contest := self.desk.views.contest) and contest.jobs.busy:
-            threading.Event().wait(0.005)
+        if contest := self.desk.views.contest:
+            contest.jobs.wait()
         self.controller.wait()
         return self.controller.search
 
@@ -78,8 +79,7 @@ class User:
 
     def part(self, name):
         with self.controller.lock:
-            frame = self.desk.frame()
-        return (frame | frame.get("stage", {})).get(name, "")
+            return self.desk.frame().get(name, "")
 
     def sees(self, name):
         return unescape(self.part(name))

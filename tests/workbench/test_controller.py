@@ -28,7 +28,8 @@ def started(objective, strategy=None, generations=8, **options):
 
 def after(controller, *actions):
     for action in actions:
-        action()
+        with controller.lock:
+            action()
     controller.wait()
     return controller.search.history
 
@@ -83,7 +84,8 @@ def test_a_new_recipe_cancels_the_search_under_way():
     old = controller.search
     assert gate.reached.wait(60)
     for size in range(11, 31):
-        controller.start(controller.recipe.with_settings(population_size=size))
+        with controller.lock:
+            controller.start(controller.recipe.with_settings(population_size=size))
     assert len(after(controller)) == 30 + 8
     assert len(old.history) == 2
 
@@ -159,8 +161,9 @@ def test_a_finished_curve_outlasts_a_restart_and_nudges_add_one_curve():
     after(controller, controller.step)
     for press in range(14):
         reseeded(controller, 5 + press, nudged=press > 0)
-    ((label, kept),) = controller.memory.earlier.beside(controller.recipe)
-    assert label == "seed 4" and kept.curves["trial"][1][-1] == min(trial.error for trial in WHOLE)
+    (kept,) = controller.memory.earlier.beside(controller.recipe)
+    assert controller.memory.earlier.label(kept.recipe, controller.recipe) == "seed 4"
+    assert kept.curves["trial"][1][-1] == min(trial.error for trial in WHOLE)
     assert len(kept.curves["trial"][0]) == len(WHOLE)
 
 

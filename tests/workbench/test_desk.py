@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from PIL import Image
 from scipy import stats
 
@@ -156,7 +157,7 @@ def test_the_gallery_trains_nothing_again_and_turns_to_other_columns(start, monk
     assert f"{user['Up'].options[1]} up" in user.part("gallery")["caption"]
 
 
-def test_many_seeds_equal_compare_and_a_cell_moves_the_sliders(start, monkeypatch):
+def test_many_seeds_equal_compare_and_a_cell_moves_the_sliders(start, monkeypatch, tmp_path):
     monkeypatch.setattr(contest, "MAP_SEEDS", 3)
     user = start("People", generations=1)
     user.do("View", "Many seeds")
@@ -170,6 +171,12 @@ def test_many_seeds_equal_compare_and_a_cell_moves_the_sliders(start, monkeypatc
     strategy = evo.SteadyState(cell["size"], cell["rate"])
     alone = evo.compare(recorded.space, recorded, [strategy], 3, 30, progress=False)
     assert cell["error"] == format_number(np.median(alone.finals["SteadyState"]))
+    user.desk.views.contest.draw(figure := Figure())
+    drawn = [text.get_text() for text in figure.axes[1].texts]
+    assert drawn == [cell["error"] for cell in user.part("map")["cells"]]
+    user.set("File name", tmp_path / "seeds")
+    user.set("Save figure")
+    assert (tmp_path / "seeds.png").exists()
     assert user.set("cell", [cell["size"], cell["rate"]]).strategy == strategy
     assert user.part("map")["at"] == [2, 0]
 
@@ -213,6 +220,22 @@ def test_an_objective_that_yields_and_takes_a_trial(start):
     user.set("member", best.number)
     assert user.part("learning")["series"][0]["points"] == [[1, 9], [2, best.error]]
     assert user.reproduces()
+
+
+def test_a_stopped_trial_shows_neither_its_forecast_nor_a_network(start):
+    user = start("Moons", generations=1)
+    search = user.settle()
+    last = search.population[-1]
+    last.stopped, last.error = True, 0.987
+    user.set("member", last.number)
+    assert user.part("gallery")["members"][-1]["error"] == "stopped"
+    ax = evo.plots.networks(search, ax=Figure().add_subplot())
+    assert ax.texts[-2].get_text() == "stopped" and not ax.images[-1].get_array().any()
+    for view in "Population", "Curve":
+        user.set("View", view)
+        assert "0.987" not in json.dumps(
+            [user.part(name) for name in ("card", "overview", "chart")]
+        )
 
 
 def test_an_error_in_the_objective_shows_with_its_params(start):
@@ -376,7 +399,7 @@ def test_a_saved_figure_names_every_curve(start, tmp_path, monkeypatch):
 def test_nothing_is_saved_before_there_is_something_to_show(start, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     user = start(gate := Gate(1))
-    assert gate.reached.wait(60) and "stage" not in user.desk.frame()
+    assert gate.reached.wait(60) and user.part("stale")
     for label in "Save figure", "Save history":
         user.do(label)
         assert "Not saved" in user.sees("saved")

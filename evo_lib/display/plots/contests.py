@@ -57,7 +57,7 @@ def comparison(
     for at, (name, (low, middle, high)) in enumerate(zip(names, bands, strict=True)):
         look = style.contestant(at, len(middle))
         _band(ax, amounts[name], low, high, look["color"])
-        ax.plot(amounts[name], middle, label=style.plain(name, 45), **look)
+        ax.step(amounts[name], middle, where="post", label=style.plain(name, 45), **look)
     if y != "distance":
         style.optimum_line(ax, optimum)
     corner = "upper right" if sign > 0 else "lower right"
@@ -138,14 +138,10 @@ def sweep(result: Sweep, measure: str | None = None, *, ax: Axes | None = None) 
     ax = style.axes(ax, f"{', '.join(across)} ({result.repeats} of {result.extent})", up)
     values = summary[measure].to_numpy(float).reshape(result.grid.sizes[0], -1)
     is_score = result.maximized and measure not in ("median_rank", "trials_to_target")
-    colours = heat_maps.colours(higher_is_better=is_score or measure == "success_rate")
-    image = ax.imshow(values, colours, origin="lower", **heat_maps.LOOK)
-    heat_maps.colour_bar(ax, image, label)
-    columns = summary[across].to_numpy(object)[: values.shape[1]]
-    style.named_ticks(ax, "x", [", ".join(map(style.short, column)) for column in columns])
-    rows = style.named_ticks(ax, "y", result.grid[up])
-    heat_maps.write_cells(
-        ax, image, [list(map(format_number, row)) for row in style.known(values)], rows
+    columns = [", ".join(map(style.short, one)) for one in summary[across].to_numpy(object)]
+    higher_is_better = is_score or measure == "success_rate"
+    heat_maps.table(
+        ax, values, columns[: values.shape[1]], result.grid[up], label, higher_is_better
     )
     return ax
 
@@ -186,7 +182,7 @@ def _spread(end: float, x: str) -> np.ndarray:
 
 def _band(ax: Axes, places: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str) -> None:
     """Its first tenth may leave the view: it is so wide there that it would flatten the lines."""
-    look: style.Look = {"color": colour, "alpha": 0.13, "linewidth": 0}
+    look: style.Look = {"color": colour, "alpha": 0.13, "linewidth": 0, "step": "post"}
     ax.add_collection(FillBetweenPolyCollection("x", places, low, high, **look), autolim=False)
     later = slice(len(places) // 10, None)
     for edge in low, high:

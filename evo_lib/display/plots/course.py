@@ -1,9 +1,6 @@
 """The course of a search: its errors, its diversity and the winner's descent."""
 
 import math
-from collections import Counter
-from itertools import compress
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +8,7 @@ from matplotlib.collections import LineCollection
 
 from evo_lib import checks
 from evo_lib.display import legends, style
+from evo_lib.display.record import after, shades, trials_of
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.landscape import Landscape, ground_truth
@@ -20,6 +18,7 @@ from evo_lib.text import format_number
 
 X_LABELS = {"generation": "generation", **UNITS}
 MOST_GENERATIONS = 400  # about one for each pixel
+MOST_COMPARED = 60  # members
 MOST_NAMED = 40  # ancestors whose numbers are written beside them
 
 
@@ -32,32 +31,29 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
     ax = style.axes(ax, X_LABELS[checks.choice("x", x, X_LABELS)], search.traits.label)
     if not trials:
         return style.notice(ax, "No trial has been run.")
-    places, (landscape, optimum) = _places(search, x), _truth(search)
+    landscape, optimum = _truth(search)
     _scale(ax, search, trials, optimum)
     if search.lowest_error < math.inf:
         label = f"best so far: {_ranked(search, landscape, search.lowest_error)}"
         look = style.curve(style.BLUE)
         ax.step(*best_so_far(search, x), where="post", markevery=[-1], label=label, **look)
     style.optimum_line(ax, optimum)
-    ends, spreads = population_errors(search)
+    ends, low, mean, high = population_errors(search, x)
     if len(ends) > 1:
-        if x != "generation":
-            last = np.searchsorted(_places(search, "generation"), ends, side="right") - 1
-            ends = np.maximum.accumulate(places)[last]
-        low, mean, high = search.traits.shown(spreads.T)
         ax.plot(ends, mean, color=style.ORANGE, linewidth=1.5, zorder=3, label="population mean")
-        ax.fill_between(ends, low, high, color=style.ORANGE, alpha=0.2, lw=0, label="its range")
-    _dots(ax, search, trials, places, "each child")
+        ax.fill_between(
+            ends, low, high, color=style.ORANGE, alpha=0.2, lw=0, label="population range"
+        )
+    _dots(ax, search, trials, places_of(search, x), "each child")
     if x != "time":
         style.whole_ticks(ax.xaxis)
     legends.on_top(ax)
     return ax
 
 
-def best_so_far(search: History, x: str = "generation") -> tuple[np.ndarray, np.ndarray]:
+def best_so_far(search: History, x: str) -> tuple[np.ndarray, np.ndarray]:
     """The points of the best-so-far curve, with NaN until a trial has succeeded."""
-    trials_of(search)
-    places, run = _places(search, checks.choice("x", x, X_LABELS)), as_run(search)
+    places, run = places_of(search, x), as_run(search)
     steps = np.unique(places)
     if x == "generation":  # the last generations may have bred only repeats
         steps = np.union1d(steps, np.arange(len(search.populations))[-1:])
@@ -71,6 +67,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     """The share of genes in which two members of the population differ, on average.
 
     In a range they differ by degrees, and two random values differ by 1 on average.
+    Of more than 60 members, an even sample is compared.
     """
     trials_of(search)
     ax, space = style.axes(ax, "generation", "share of genes that differ"), search.space
@@ -84,7 +81,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     chance = 1 - np.mean(1 / np.array(space.sizes))
     if space.conditional or space.constraints:
         rng = np.random.default_rng(0)
-        chance = _difference(space, [space.sample(rng) for _ in range(100)])
+        chance = _difference(space, [space.sample(rng) for _ in range(MOST_COMPARED)])
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
     ax.set_yticks(np.linspace(0, 1, 6))
     ax.update_datalim([(0, 0)])
@@ -131,20 +128,6 @@ def family_tree(search: History, generation: int = -1, *, ax: Axes | None = None
     return ax
 
 
-def trials_of(search: History) -> list[Trial]:
-    checks.instance("search", search, History, "a Search, or one from Search.open(journal)")
-    return list(search.history)
-
-
-def after(search: History, generation: int) -> History:
-    """The search as it was after a generation. -1 means now, and so does the one under way."""
-    trials_of(search)
-    count = search.generation
-    if checks.whole("generation", generation, -max(count, 1), count) in (-1, count):
-        return search
-    return search.until(generation % count)
-
-
 def _truth(search: History) -> tuple[Landscape | None, float | None]:
     landscape, optimum = ground_truth([search])
     return landscape, None if optimum is None else search.traits.shown(optimum)
@@ -158,10 +141,20 @@ def _ranked(search: History, landscape: Landscape | None, error: float) -> str:
     return f"{shown} (rank {landscape.rank(error):,} of {len(landscape.errors):,})"
 
 
-def _places(search: History, x: str) -> np.ndarray:
+def places_of(search: History, x: str) -> np.ndarray:
+    """Where each trial lies along the axis."""
     if x == "generation":
         return np.array([trial.generation for trial in search.history], int)
     return as_run(search).costs(x)
+
+
+def generation_ends(search: History, x: str) -> np.ndarray:
+    """Where each generation ends along the axis."""
+    generations = np.arange(max(search.generation, 1))
+    if x == "generation":
+        return generations
+    last_trials = places_of(search, "generation").searchsorted(generations, side="right") - 1
+    return np.maximum.accumulate(places_of(search, x))[last_trials]
 
 
 def _scale(ax: Axes, search: History, trials: list[Trial], optimum: float | None) -> None:
@@ -199,32 +192,22 @@ def _some_generations(search: History) -> list[int]:
     return np.linspace(0, count - 1, min(count, MOST_GENERATIONS)).round().astype(int).tolist()
 
 
-def population_errors(search: History) -> tuple[Any, np.ndarray]:
-    """Generations, and the lowest, mean and highest error of the members that did not fail."""
-    spreads = {}
+def population_errors(search: History, x: str) -> np.ndarray:
+    """Four rows: places along the axis, and the members' best, mean and worst result there."""
+    ends, columns = generation_ends(search, x), []
     for generation in _some_generations(search):
         members = search.populations[generation]
-        if errors := [member.error for member in members if member.error < math.inf]:
-            spreads[generation] = min(errors), sum(errors) / len(errors), max(errors)
-    return list(spreads), np.array(list(spreads.values()))
+        if errors := [one.error for one in members if not (one.failed or one.stopped)]:
+            spread = min(errors), sum(errors) / len(errors), max(errors)
+            columns.append([ends[generation], *map(search.traits.shown, spread)])
+    return np.reshape(columns, (-1, 4)).T
 
 
 def _difference(space: Space, genomes: list[Genome]) -> float:
     """The mean over all pairs and genes. A gene that only one of the two has differs by 1."""
-    count, total = len(genomes), 0.0
-    if count < 2:
-        return 0
-    columns = zip(*genomes, strict=True)
-    present = zip(*map(space.present, genomes), strict=True)
-    for gene, (column, exists) in enumerate(zip(columns, present, strict=True)):
-        positions = sorted(compress(column, exists))
-        having = len(positions)
-        total += having * (count - having)
-        if space.fine[gene]:
-            # Each position is the upper end of `at` gaps, and the lower end of all the later ones.
-            gaps = sum(place * (at - (having - 1 - at)) for at, place in enumerate(positions))
-            total += 3 * gaps / space.sizes[gene]  # random values lie a third of the range apart
-        else:
-            equal_pairs = sum(math.comb(alike, 2) for alike in Counter(positions).values())
-            total += math.comb(having, 2) - equal_pairs
-    return total / math.comb(count, 2) / len(space.names)
+    sample = genomes[:: math.ceil(len(genomes) / MOST_COMPARED)]
+    genes = np.array([shades(space, genome) for genome in sample])
+    gaps, absent = abs(genes[:, None] - genes), np.isnan(genes)
+    differences = np.where(space.fine, 3 * gaps, gaps > 0)  # random values lie a third apart
+    differences = np.where(np.isnan(gaps), absent[:, None] != absent, differences)
+    return differences.mean(-1).sum() / max(len(sample) * (len(sample) - 1), 1)

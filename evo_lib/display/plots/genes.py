@@ -1,6 +1,5 @@
 """Genes and what they do: the population, their importance, and the trade-off between goals."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +9,12 @@ from matplotlib.ticker import MaxNLocator
 
 from evo_lib import checks
 from evo_lib.display import heat_maps, legends, style
-from evo_lib.display.plots.course import after, trials_of
-from evo_lib.evolution.trial import Trial
+from evo_lib.display.record import after, last_finished, result_of, shades, trials_of
 from evo_lib.experiments.importance import importance as gene_importance
 from evo_lib.experiments.landscape import Landscape, ground_truth
 from evo_lib.running.history import History
 from evo_lib.strategies.pareto import pareto_front
-from evo_lib.text import counted, format_number
+from evo_lib.text import counted
 
 MOST_BARS = 15
 
@@ -30,23 +28,18 @@ def population(search: History, generation: int = -1, *, ax: Axes | None = None)
     ax, space, members = style.axes(ax), search.space, search.population
     if not members:
         return style.notice(ax, "No trial has been run.")
-    shades = np.array([one.genome for one in members]) / np.maximum(np.array(space.sizes) - 1, 1)
-    shades[~np.array([space.present(one.genome) for one in members])] = math.nan
-    image = ax.imshow(shades, style.GENE_COLOURS, vmin=0, vmax=1, **heat_maps.LOOK)
+    genes = [shades(space, member.genome) for member in members]
+    image = ax.imshow(genes, style.GENE_COLOURS, vmin=0, vmax=1, **heat_maps.LOOK)
     style.named_ticks(ax, "x", space.names)
-    rows = style.named_ticks(ax, "y", [f"{one.number}: {_result(search, one)}" for one in members])
+    rows = style.named_ticks(
+        ax, "y", [f"{one.number}: {result_of(search, one)}" for one in members]
+    )
     values = [[one.params.get(name, "–") for name in space.names] for one in members]
     heat_maps.write_cells(ax, image, values, rows)
-    generation = max(search.generation - 1, 0)
+    generation = last_finished(search)
     style.label_x(ax, f"genes after generation {generation:,} (first value blue, last orange)")
     style.label_y(ax, f"trial: {search.traits.label}")
     return ax
-
-
-def _result(search: History, trial: Trial) -> str:
-    if trial.failed:
-        return "failed"
-    return "stopped" if trial.stopped else format_number(search.traits.shown(trial.error))
 
 
 def importance(source: History | Landscape, *, ax: Axes | None = None) -> Axes:

@@ -9,25 +9,25 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_hex, to_rgba_array
+from matplotlib.patches import Patch
 
 from evo_lib import checks
 from evo_lib.dataset.table import Dataset
-from evo_lib.display import style
-from evo_lib.display.plots.course import trials_of
-from evo_lib.display.turnover import Turnover
+from evo_lib.display import legends, style
+from evo_lib.display.record import after, last_finished, result_of, trials_of
 from evo_lib.evolution.space import Params
 from evo_lib.evolution.trial import Trial
 from evo_lib.network import Settings
 from evo_lib.running.history import History
 from evo_lib.running.search import Search
-from evo_lib.text import format_number
 from evo_lib.training.model import Model, load_model
 from evo_lib.training.objectives import ClassicObjective, NetworkObjective
 
 TRAINERS = NetworkObjective, ClassicObjective
 SIDE = 48  # pixels of a map
 MOST_ROWS, MOST_MEMBERS = 300, 60
+MOST_CLASSES = 10  # in the key
 MOST_LEVELS = 12  # a column of numbers with more values is a quantity
 STEP_ACROSS, STEP_DOWN = 1.1, 1.3  # from one map to the next, in sides of a map
 OPACITY = 0.55  # where a model is sure of the class
@@ -61,6 +61,14 @@ class Plane:
         rest = "; other columns are typical" if len(self.data.features) > 2 else ""
         return f"{style.short(self.x)} across, {style.short(self.y)} up{rest}"
 
+    @property
+    def key(self) -> list[tuple[str, str]]:
+        """What each colour stands for."""
+        if not self.data.classes:
+            return [("low", style.FIRST_COLOUR), ("high", style.LAST_COLOUR)]
+        named = zip(self.data.classes[:MOST_CLASSES], CLASS_COLOURS, strict=False)
+        return [(style.short(name), to_hex(colour)) for name, colour in named]
+
     def picture(self, model: Model | None) -> np.ndarray:
         """The model's answers as RGBA pixels. Where it is unsure of the class, they fade."""
         if model is None:
@@ -91,8 +99,8 @@ def class_colours(classes: np.ndarray) -> np.ndarray:
 
 
 def model_behind(objective: Any, trial: Trial) -> Model | None:
-    """The networks that gave the trial its error. None if they diverged, or are no longer kept."""
-    if trial.failed:
+    """The networks that gave the trial its error. None if it has none, or they are gone."""
+    if trial.failed or trial.stopped:
         return None
     if trial.folder is None:
         return Model.average(objective.fold_models(trial.params).models)
@@ -119,15 +127,15 @@ def networks(
     The members are trained again, which gives the very networks that were scored. By default `x`
     and `y` are the two columns that say most about the target.
     """
-    return gallery_of(search, x, y)(generation, ax)
+    return gallery_of(search, x, y)(after(search, generation), ax)
 
 
-def gallery_of(search: History, x: str | None, y: str | None) -> Callable[[int, Any], Axes]:
-    """A function that draws a generation. It trains each member only once."""
+def gallery_of(search: History, x: str | None, y: str | None) -> Callable[..., Axes]:
+    """A function that draws the search as it was at some time. It trains each member only once."""
     trials_of(search)
     allowed = "a NetworkObjective (after Search.open, set search.objective to it)"
     checks.instance("The search's objective", search.objective, TRAINERS, allowed)
-    plane, count = Plane(search.objective.data, x, y), max(len(search.populations), 1)
+    plane = Plane(search.objective.data, x, y)
     replay = Search(search.space, search.objective, search.strategy, search.seed)
 
     @cache
@@ -138,10 +146,10 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[[int, 
             trial = again if again.error == trial.error else trial
         return plane.picture(model_behind(search.objective, trial))
 
-    def draw(generation: int, ax: Axes | None) -> Axes:
-        generation = checks.whole("generation", generation, -count, count - 1) % count
-        ax = style.axes(ax, f"generation {generation:,}: {plane.caption}")
-        members = Turnover.of(search, generation).after[:MOST_MEMBERS]
+    def draw(then: History, ax: Axes | None) -> Axes:
+        generation, members = last_finished(then), then.population[:MOST_MEMBERS]
+        numbers = f"{search.traits.label} and layers × units"
+        ax = style.axes(ax, f"generation {generation:,}: {numbers}; {plane.caption}")
         if not members:
             return style.notice(ax, "No trial has been run.")
         width, height = style.size(ax)
@@ -151,24 +159,30 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[[int, 
             left, top = STEP_ACROSS * (place % columns), -STEP_DOWN * (place // columns)
             ax.imshow(picture(member.number), extent=(left, left + 1, top - 1, top), aspect="equal")
             is_new = generation > 0 and member.generation == generation
-            _decorate(ax, plane, member, left, top, is_new)
+            _decorate(
+                ax, plane, left, top, is_new, result_of(search, member), shape_of(member.params)
+            )
         ax.set(xlim=(-0.03, STEP_ACROSS * columns), ylim=(top - 1.03, 0.25), xticks=[], yticks=[])
         ax.spines[:].set_visible(False)
+        key = [Patch(color=colour, label=style.plain(name)) for name, colour in plane.key]
+        key.append(Patch(color=style.GREEN, fill=False, label="new member"))
+        legends.place(ax, key, len(key), loc="lower left", bbox_to_anchor=(0, 1), handlelength=1)
         return ax
 
     return draw
 
 
-def _decorate(ax: Axes, plane: Plane, member: Trial, left: float, top: float, is_new: bool) -> None:
+def _decorate(
+    ax: Axes, plane: Plane, left: float, top: float, is_new: bool, error: str, shape: str
+) -> None:
     """The table's rows, a frame, and the member's error and shape."""
     dots: style.Look = {"s": 4, "edgecolors": "white", "linewidths": 0.25}
     ax.scatter(left + plane.lefts, top - 1 + plane.heights, c=plane.colours, **dots)
     edge: style.Look = {"color": style.GREEN, "lw": 1.4} if is_new else {"color": "0.7", "lw": 0.5}
     ax.plot(left + np.array([0, 1, 1, 0, 0]), top - np.array([0, 0, 1, 1, 0]), **edge)
     words: style.Look = {"size": style.SMALL - 1, "color": style.ink(ax), "va": "bottom"}
-    error = "failed" if member.failed else format_number(member.error)
     ax.text(left, top + 0.02, error, weight="bold", **words)
-    ax.text(left + 1, top + 0.02, shape_of(member.params), ha="right", **words)
+    ax.text(left + 1, top + 0.02, shape, ha="right", **words)
 
 
 def _is_quantity(column: pd.Series) -> bool:

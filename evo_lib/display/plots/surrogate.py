@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from evo_lib.display import legends, style
-from evo_lib.display.plots.course import after
+from evo_lib.display.record import after
 from evo_lib.evolution.strategy import State
 from evo_lib.running.history import History
 from evo_lib.strategies.guided import Guided
@@ -67,8 +67,7 @@ def belief(search: History, generation: int = -1, *, ax: Axes | None = None) -> 
     ax.xaxis.remove_overlapping_locs = False
     ax.set_xlim(0, len(genes) or 1)
     _error_axis(ax, search, surrogate)
-    handles, _ = ax.get_legend_handles_labels()
-    legends.on_top(ax, list({handle.get_label(): handle for handle in handles}.values()))
+    legends.on_top(ax)
     return ax
 
 
@@ -85,7 +84,7 @@ def _draw_panel(ax: Axes, x: np.ndarray, expected: Belief, genomes: np.ndarray) 
         mean, deviation, promise = (part.repeat(2) for part in (mean, deviation, promise))
     ax.plot(x, mean, color=style.BLUE, linewidth=2, label="expected")
     band: style.Look = {"color": style.BLUE, "alpha": 0.18, "linewidth": 0}
-    ax.fill_between(x, mean - deviation, mean + deviation, label="its doubt", **band)
+    ax.fill_between(x, mean - deviation, mean + deviation, label="± 1 deviation", **band)
     hill: style.Look = {"color": style.ORANGE, "alpha": 0.7, "linewidth": 0, "label": "promise"}
     heights = HILL_HEIGHT * promise / (promise.max() or 1)
     ax.fill_between(x, heights, transform=ax.get_xaxis_transform(), **hill)

@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from evo_lib import checks
 from evo_lib.display import heat_maps, legends, style
-from evo_lib.display.plots.course import after
+from evo_lib.display.record import after
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.experiments.toys import Toy
@@ -46,7 +46,7 @@ def landscape_slice(
     search = after(search, generation)
     checks.instance("landscape", landscape, (Landscape, type(None)), "a Landscape")
     space, source = search.space, landscape or search.objective
-    names = _two_genes(space, x, y)
+    names = two_genes(space, x, y)
     genes = [space.names.index(name) for name in names]
     ax = style.axes(ax, *names)
     if search.lowest_error == math.inf:
@@ -69,14 +69,14 @@ def landscape_slice(
     look: style.Look = {"extent": (-0.5, columns - 0.5, -0.5, rows - 0.5), "origin": "lower"}
     # The square root spends more of the colours on the low errors, which are the ones of interest.
     norm = PowerNorm(0.5)
-    image = ax.imshow(np.atleast_2d(grid.T), heat_maps.colours(), norm, **look, **heat_maps.LOOK)
+    image = ax.imshow(np.atleast_2d(grid.T), heat_maps.COLOURS, norm, **look, **heat_maps.LOOK)
     bar = heat_maps.colour_bar(ax, image, label)
     ticks = norm.inverse(np.linspace(0, 1, 5)).tolist()
     bar.set_ticks(ticks, labels=[format_number(traits.shown(tick)) for tick in ticks])
     bar.ax.yaxis.set_inverted(traits.maximized)
     ax.set_yticks([])
     for side, name in zip("xy", names, strict=False):
-        _name_ticks(ax, side, space[name])
+        gene_ticks(ax, side, space[name])
     _draw_search(ax, search, genes)
     if answers_at_once and source.space == space:
         best = space.encode(source.best_params)
@@ -88,7 +88,7 @@ def landscape_slice(
     return ax
 
 
-def _two_genes(space: Space, x: str | None, y: str | None) -> list[str]:
+def two_genes(space: Space, x: str | None = None, y: str | None = None) -> list[str]:
     """The genes that were named and, for any that was not, the one with the most values."""
     for side, name in (("x", x), ("y", y)):
         if name is not None:
@@ -139,13 +139,18 @@ def _lowest_seen(search: History, genes: list[int]) -> np.ndarray:
     return grid
 
 
-def _name_ticks(ax: Axes, side: str, gene: Any) -> None:
+def gene_ticks(ax: Axes, side: str, gene: Any, most: int = 11) -> None:
+    """Write a gene's values along an axis of its positions."""
     if not gene.fine:
-        style.named_ticks(ax, side, gene, most=11)
+        style.named_ticks(ax, side, gene, most)
         return
     low, high = gene[0], gene[-1]
     is_vast = gene.log and high > 50 * low
-    locator = LogLocator(numticks=8) if is_vast else MaxNLocator(6, integer=isinstance(low, int))
+    locator = (
+        LogLocator(numticks=most)
+        if is_vast
+        else MaxNLocator(most // 2 + 1, integer=isinstance(low, int))
+    )
     positions = []
     for value in map(float, locator.tick_values(low, high)):
         with suppress(ValueError):  # it lies outside the gene, or between two of its steps

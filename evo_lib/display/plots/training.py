@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import LogLocator
 
 from evo_lib import checks
 from evo_lib.display import legends, style
-from evo_lib.display.plots.course import trials_of
+from evo_lib.display.plots.terrain import gene_ticks
+from evo_lib.display.record import result_of, trials_of
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
-from evo_lib.text import format_number
 
 MOST_CURVES, MOST_GENES = 300, 3
 OTHERS: style.Look = {"color": style.GREY, "alpha": 0.4, "linewidth": 0.8}
@@ -88,15 +87,9 @@ def schedule(
     if not search.traits.maximized:
         style.log_if_wide(top, "y", np.array([trial.error for trial in trials]))
     for row, name in enumerate(genes):
-        gene, panel = search.space[name], _panel(ax, 1 - (row + 3) * height, 0.88 * height, name)
+        panel = _panel(ax, 1 - (row + 3) * height, 0.88 * height, name)
         _draw(panel, search, trials, lineage, partial(_gene_height, search, name))
-        if not gene.fine:
-            style.named_ticks(panel, "y", gene, most=4)
-        elif gene.log:
-            panel.set_yscale("log")
-            panel.yaxis.set_major_locator(LogLocator(numticks=4))
-            panel.yaxis.set_major_formatter("{x:g}")
-            panel.minorticks_off()
+        gene_ticks(panel, "y", search.space[name], most=4)
         panel.margins(y=0.15)
     legends.on_top(top)
     return ax
@@ -130,8 +123,6 @@ def _draw(
 def _gene_height(search: History, name: str, trial: Trial) -> float:
     if name not in trial.params:
         return math.nan
-    if search.space[name].fine:
-        return trial.params[name]
     return trial.genome[search.space.names.index(name)]
 
 
@@ -148,4 +139,4 @@ def _shown(search: History, errors: Any) -> np.ndarray:
 
 
 def _name(search: History, best: Trial) -> str:
-    return f"winner, trial {best.number}: {format_number(search.traits.shown(best.error))}"
+    return f"winner, trial {best.number}: {result_of(search, best)}"

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from evo_lib.display import style
-from evo_lib.display.microscope import result_of
+from evo_lib.display.record import last_finished, result_of
 from evo_lib.display.workbench.controller import Controller, State
 from evo_lib.display.workbench.table import in_terms_of_controls
 from evo_lib.evolution.trial import Trial
@@ -20,7 +20,7 @@ MOST_GENES, MOST_CHILDREN = 24, 1000
 
 def status(controller: Controller, search: History) -> str:
     """How far the search is, and what its children really got."""
-    last = max(len(search.populations) - 1, 0)
+    last = last_finished(search)
     progress = f"Generation {last:,}, {counted(len(search.history), 'trial')}."
     if controller.state is State.FINISHED and last < controller.recipe.generations:
         progress += (

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from evo_lib.display import plots, style
-from evo_lib.display.plots.course import best_so_far, population_errors
+from evo_lib.display.plots.course import best_so_far, generation_ends, places_of, population_errors
 from evo_lib.display.workbench.earlier import Earlier
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.experiments.landscape import ground_truth
@@ -33,52 +33,37 @@ def chart(title: str, across: str, end: float, drawn: list[Any], cursor: Any = N
     return {"title": title, "across": across, "end": end, "series": drawn, "cursor": cursor}
 
 
-def axis_for(recipe: Recipe, earlier: Earlier) -> str:
-    """Generations of one child and of twenty cannot fairly share an axis."""
-    sizes = {kept.recipe.strategy.brood_size for _, kept in earlier.beside(recipe)}
-    return "trial" if sizes - {recipe.strategy.brood_size} else "generation"
-
-
 def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, full: bool) -> Chart:
     """The best so far and the population, beside the earlier searches."""
-    x, shown = axis_for(recipe, earlier), search.traits.shown
-    generations = np.array([trial.generation for trial in search.history])
-    places = generations if x == "generation" else np.arange(1, len(generations) + 1)
-    ends = np.arange(max(len(search.populations), 1))  # where on the axis each generation ends
-    end = recipe.generations
-    if x == "trial":
-        ends, end = generations.searchsorted(ends, "right"), search.trials_after(end)
+    x, shown = earlier.axis(recipe), search.traits.shown
+    end = recipe.generations if x == "generation" else search.trials_after(recipe.generations)
     drawn = []
     optimum = ground_truth([search])[1] if full else None
     if optimum is not None:
         level = [shown(optimum)] * 2
         drawn.append(series("line", "true optimum", style.GREY, [0, end], level, dashes=(1, 3)))
-    for label, kept in earlier.beside(recipe):
-        dashes, colour = kept.look
+    for kept in earlier.beside(recipe):
+        (dashes, colour), label = kept.look, earlier.label(kept.recipe, recipe)
         drawn.append(series("step", label, colour, *kept.curves[x], dashes=dashes))
-    sampled, spreads = population_errors(search)
-    if sampled:
-        low, mean, high = shown(spreads.T)
-        drawn.append(
-            series("band", "its range" if full else "", style.ORANGE, ends[sampled], low, high)
-        )
-        drawn.append(series("line", "population mean", style.ORANGE, ends[sampled], mean))
+    ends, low, mean, high = population_errors(search, x)
+    drawn.append(series("band", "population range" if full else "", style.ORANGE, ends, low, high))
+    drawn.append(series("line", "population mean", style.ORANGE, ends, mean))
     if full:
-        errors = np.array([trial.error for trial in search.history])
-        drawn.append(series("dots", "each child", style.GREY, places, shown(errors)))
-    now = f": {earlier.label(recipe, recipe)}" if any(earlier.beside(recipe)) else ""
+        errors = np.array([np.nan if trial.stopped else trial.error for trial in search.history])
+        drawn.append(series("dots", "each child", style.GREY, places_of(search, x), shown(errors)))
+    now = f": {earlier.label(recipe, recipe)}" if earlier.beside(recipe) else ""
     drawn.append(series("best", f"best so far{now}", style.BLUE, *best_so_far(search, x)))
-    return chart(search.traits.label, x, end, drawn, int(ends[generation]))
+    return chart(search.traits.label, x, end, drawn, int(generation_ends(search, x)[generation]))
 
 
 def course_for_print(search: History, recipe: Recipe, earlier: Earlier, ax: Axes) -> None:
     """The same curves by matplotlib, each named in a legend below the plot."""
-    x, lines, labels = axis_for(recipe, earlier), [], []
-    for label, kept in earlier.beside(recipe):
+    x, lines, labels = earlier.axis(recipe), [], []
+    for kept in earlier.beside(recipe):
         dashes, colour = kept.look
         look: style.Look = {"color": colour, "linestyle": (0, dashes), "linewidth": 1.2}
         lines += ax.step(*kept.curves[x], where="post", **look)
-        labels.append(style.plain(label, 70))
+        labels.append(style.plain(earlier.label(kept.recipe, recipe), 70))
     plots.convergence(search, x, ax=ax)
     ax.set_title(style.plain(", ".join(recipe.phrases.values()), 400), size=style.SMALL, wrap=True)
     if lines:

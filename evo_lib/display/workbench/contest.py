@@ -8,7 +8,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
+from evo_lib.display import heat_maps, plots, style
 from evo_lib.display.workbench import charts
 from evo_lib.display.workbench.controller import Controller
 from evo_lib.display.workbench.jobs import Jobs
@@ -76,13 +78,8 @@ class Contest:
         checkpoint()
         self.controller.show_if_due()
 
-    def comparison(self) -> Comparison:
-        if not self._searches:
-            raise ValueError("No seed has finished yet.")
-        return Comparison.of(self._searches, self.budget)
-
     def parts(self) -> dict[str, Any]:
-        comparison = self.comparison() if self._searches else None
+        comparison = Comparison.of(self._searches, self.budget) if self._searches else None
         done = len(comparison.seeds) if comparison else 0
         verdict = f"{done} of {self.seeds} seeds so far. The verdict comes after the last."
         if comparison and done == self.seeds:
@@ -90,17 +87,17 @@ class Contest:
         slider_map = self._slider_map() if self._errors else None
         return {"verdict": verdict, "chart": charts.race(comparison), "map": slider_map}
 
+    def _medians(self) -> np.ndarray:
+        """For each cell; NaN until its first seed has finished."""
+        return np.array([np.median(errors or np.nan) for errors in self._errors.values()])
+
     def _slider_map(self) -> dict[str, Any]:
         """For gallery.js. Merit goes by rank, so that one bad cell does not hide the rest."""
-        medians = {cell: np.median(errors) for cell, errors in self._errors.items() if errors}
-        levels = sorted(set(medians.values()), reverse=True)
-        cells = []
-        for size, rate in self._errors:
-            error, merit = "", 0.0
-            if (size, rate) in medians:
-                median = medians[size, rate]
-                error = format_number(self.controller.search.traits.shown(median))
-                merit = levels.index(median) / max(len(levels) - 1, 1)
+        medians, cells = self._medians(), []
+        levels = np.unique(medians[~np.isnan(medians)])
+        for (size, rate), median in zip(self._errors, medians, strict=True):
+            error = format_number(self.controller.search.traits.shown(median))
+            merit = (levels > median).sum() / max(len(levels) - 1, 1)
             cells.append({"size": size, "rate": rate, "error": error, "merit": merit})
         position = [
             np.interp(self.recipe.adjustable["mutation_rate"], RATES, range(len(RATES))),
@@ -110,6 +107,21 @@ class Contest:
         title = f"Median of {counted(seeds, 'seed')}" if seeds else "The first seed"
         title += f", after {self.budget} trials"
         return {"title": title, "sizes": SIZES, "rates": RATES, "cells": cells, "at": position}
+
+    def draw(self, figure: Figure) -> None:
+        """The same view by matplotlib."""
+        if not self._searches:
+            raise ValueError("No seed has finished yet.")
+        comparison = Comparison.of(self._searches, self.budget)
+        plots.comparison(comparison, ax=figure.add_subplot(2 if self._errors else 1, 1, 1))
+        if self._errors:
+            shown = self._slider_map()
+            ax = style.axes(figure.add_subplot(2, 1, 2), "mutation rate", "population size")
+            values = comparison.shown(self._medians()).reshape(len(SIZES), len(RATES))
+            heat_maps.table(ax, values, RATES, SIZES, comparison.label, comparison.maximized)
+            ax.plot(*np.add(shown["at"], (0.3, 0)), "o", color=style.ORANGE, markeredgecolor="w")
+            ax.set_title(f"{shown['title']}. The dot marks the sliders.", size=style.SMALL)
+            ax.invert_yaxis()
 
     def code(self) -> str:
         objective = "evo.people_landscape()" if self.recipe.problem.recording else "objective"

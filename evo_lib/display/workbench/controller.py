@@ -7,7 +7,7 @@ from enum import Enum
 from functools import partial
 from typing import Any
 
-from evo_lib.display.workbench.jobs import Jobs, rest_until
+from evo_lib.display.workbench.jobs import Jobs
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.evolution.trial import Trial
@@ -45,10 +45,7 @@ class Audience:
 
 
 class Controller:
-    """A job holds the lock and passes a checkpoint before it changes anything here.
-
-    So a job that was cancelled changes nothing.
-    """
+    """Whoever changes it holds `lock`. A job also passes a checkpoint, in case it was cancelled."""
 
     recipe: Recipe
     memory: Memory
@@ -56,7 +53,7 @@ class Controller:
 
     def __init__(self, audience: Audience | None = None, reuse: bool = True) -> None:
         self.audience, self._reuse = audience or Audience(), reuse
-        self.lock = threading.RLock()  # held by whoever changes or shows the state
+        self.lock = threading.RLock()
         self.state = State.WAITING
         self.error: BaseException | None = None
         self.search: Any = None
@@ -67,32 +64,29 @@ class Controller:
 
     def start(self, recipe: Recipe, nudged: bool = False, slowness: int | None = None) -> None:
         """Leave the present search for this one. After a nudge, the one left is not kept."""
-        with self.lock:
-            search = recipe.search()
-            if self.search is None or recipe.problem is not self.recipe.problem:
-                self.memory = Memory(recipe.problem, self._reuse)
-            elif not nudged:
-                self.memory.earlier.keep(self.recipe, self.search)
-            self._jobs.cancel()
-            if slowness is None:  # one child changes too little to wait for
-                slowness = 1 if recipe.strategy.brood_size > 1 else 0
-            self._pace = slowness * min(FRAME, LONGEST_SHOW / recipe.generations)
-            self.recipe, self.search = recipe, search
-            self._go(math.inf)
+        search = recipe.search()
+        if self.search is None or recipe.problem is not self.recipe.problem:
+            self.memory = Memory(recipe.problem, self._reuse)
+        elif not nudged:
+            self.memory.earlier.keep(self.recipe, self.search)
+        self._jobs.cancel()
+        if slowness is None:  # one child changes too little to wait for
+            slowness = 1 if recipe.strategy.brood_size > 1 else 0
+        self._pace = slowness * min(FRAME, LONGEST_SHOW / recipe.generations)
+        self.recipe, self.search = recipe, search
+        self._go(math.inf)
 
     def clear(self) -> None:
         """Drop the search, so that nothing of it can be taken for the next problem's."""
-        with self.lock:
-            self._jobs.cancel()
-            self.search, self.state, self.error = None, State.WAITING, None
+        self._jobs.cancel()
+        self.search, self.state, self.error = None, State.WAITING, None
 
     def run(self) -> None:
         """Go on. After the end, run the same search again, slowly enough to watch."""
-        with self.lock:
-            if self.state in (State.FINISHED, State.STOPPED):
-                self.start(self.recipe, slowness=REPLAY)
-            else:
-                self._go(math.inf)
+        if self.state in (State.FINISHED, State.STOPPED):
+            self.start(self.recipe, slowness=REPLAY)
+        else:
+            self._go(math.inf)
 
     def resume_if_unseen(self) -> None:
         with self.lock:
@@ -101,27 +95,24 @@ class Controller:
 
     def step(self) -> None:
         """Run one more generation. Steps add up, and none goes past the recipe's last."""
-        with self.lock:
-            if self.state is State.STOPPED:
-                self.start(self.recipe)
-            if self.state is State.RUNNING and self._goal < math.inf:
-                self._go(self._goal + 1)
-            else:
-                self._go(self.search.generation)
+        if self.state is State.STOPPED:
+            self.start(self.recipe)
+        if self.state is State.RUNNING and self._goal < math.inf:
+            self._go(self._goal + 1)
+        else:
+            self._go(self.search.generation)
 
     def pause(self, state: State = State.PAUSED) -> None:
-        with self.lock:
-            self._jobs.cancel()
-            if self.search is not None:
-                self.state, self.error = state, None
-                self._jobs.start(partial(self._score, self.search, self.memory))
+        self._jobs.cancel()
+        if self.search is not None:
+            self.state, self.error = state, None
+            self._jobs.start(partial(self._score, self.search, self.memory))
 
     def stop(self) -> None:
         self.pause(State.STOPPED)
 
     def wait(self) -> None:
-        while self._jobs.busy:
-            time.sleep(0.005)
+        self._jobs.wait()
 
     def close(self) -> None:
         self._jobs.cancel()
@@ -150,9 +141,8 @@ class Controller:
 
     def show_if_due(self, gap: float = GAP) -> None:
         """However slow a view is to draw, it gets at most a third of the time."""
-        with self.lock:
-            if time.monotonic() >= self._shown + max(gap, 3 * self._cost):
-                self.show()
+        if time.monotonic() >= self._shown + max(gap, 3 * self._cost):
+            self.show()
 
     def _go(self, goal: float) -> None:
         self._goal, self.state, self.error, self.scores = goal, State.RUNNING, None, None
@@ -175,7 +165,7 @@ class Controller:
         """Run up to the goal, and say whether the search has ended."""
         due = time.monotonic()
         while (generation := search.generation) <= min(self._goal, self.recipe.generations):
-            rest_until(due if self.audience.present else 0)
+            self._jobs.rest(due - time.monotonic() if self.audience.present else 0)
             search.run(generations=generation, progress=False, callback=self._after_trial)
             if search.generation == generation:
                 return True  # it has converged, or used up the space

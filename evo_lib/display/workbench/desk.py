@@ -68,18 +68,17 @@ class Desk:
 
     def act(self, name: str, value: Any, nudged: bool = False) -> bool:
         """Give a control a new value, and say whether it was accepted."""
-        with self.controller.lock:
-            control = next((one for one in self.controls() if one.name == name), None)
-            self._nudged = nudged
-            if self.controller.search is not None:  # or it still says why there is none
-                self._refusal = ""
-            try:
-                if control and not control.disabled:  # or it has gone since the browser saw it
-                    control.change(value)
-            except Exception as error:
-                self._refusal = in_terms_of_controls(error)
-                return False
-            return True
+        control = next((one for one in self.controls() if one.name == name), None)
+        self._nudged = nudged
+        if self.controller.search is not None:  # or it still says why there is none
+            self._refusal = ""
+        try:
+            if control and not control.disabled:  # or it has gone since the browser saw it
+                control.change(value)
+        except Exception as error:
+            self._refusal = in_terms_of_controls(error)
+            return False
+        return True
 
     def controls(self) -> Iterator[Control]:
         controller = self.controller
@@ -166,13 +165,14 @@ class Desk:
             self._start(Recipe(problem, **self._carried))
 
     def frame(self) -> dict[str, Any]:
-        """The parts of the panel. Without a stage, the browser dims the one that it has."""
+        """The parts of the panel. While it is stale, the browser dims the view that it has."""
         controller = self.controller
         if self._problem and controller.search is not self._search:
             self._search, self._saving.note = controller.search, ""
             self.views.scrubbed = self.views.chosen = None
         self.views.catch_up()
         frame: dict[str, Any] = {"state": controller.state.name, "error": self._error()}
+        frame["stale"] = controller.search is None or not controller.search.history
         frame["controls"] = [control.describe() for control in self.controls() if control.kind]
         if self._problem == self._table.name:
             frame["reading"] = self._table.summary
@@ -184,12 +184,10 @@ class Desk:
         search = controller.search.until(controller.search.generation)  # a copy that holds still
         frame |= {"status": card.status(controller, search), "saved": self._saving.note}
         frame["python"] = escape(self.code())
-        if search.history:
-            try:
-                frame["stage"] = stage.parts(self.views, search)
-            except Exception as error:  # a view that cannot be drawn must not end the search
-                frame["stage"] = {"page": _explained(error)}
-        return frame
+        try:
+            return frame if frame["stale"] else frame | stage.parts(self.views, search)
+        except Exception as error:  # a view that cannot be drawn must not end the search
+            return frame | {"page": _explained(error)}
 
     def code(self) -> str:
         if self.controller.search is None:

@@ -1,6 +1,5 @@
 """Earlier searches of the same problem, whose curves stay behind the present one."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -33,11 +32,14 @@ class Earlier(list[Kept]):
         curves = {x: best_so_far(search, x) for x in ("generation", "trial")}
         self.append(Kept(recipe, curves, search.generation, same.look if same else free[0]))
 
-    def beside(self, recipe: Recipe) -> Iterator[tuple[str, Kept]]:
-        """The searches with other settings than the recipe's, each with a label."""
-        for kept in self:
-            if kept.recipe.phrases != recipe.phrases:
-                yield self.label(kept.recipe, recipe), kept
+    def beside(self, recipe: Recipe) -> list[Kept]:
+        """The searches with other settings than the recipe's."""
+        return [kept for kept in self if kept.recipe.phrases != recipe.phrases]
+
+    def axis(self, recipe: Recipe) -> str:
+        """Generations of one child and of twenty cannot fairly share an axis."""
+        sizes = {kept.recipe.strategy.brood_size for kept in self}
+        return "trial" if sizes - {recipe.strategy.brood_size} else "generation"
 
     def label(self, recipe: Recipe, present: Recipe) -> str:
         """The settings in which some searches differ. A strategy's name says the rest."""

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from evo_lib.display.workbench.controller import GAP, Controller, State
-from evo_lib.display.workbench.jobs import rest_until
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.display.workbench.problems import Problem
 from evo_lib.display.workbench.recipe import Recipe
@@ -43,7 +42,7 @@ class Follower(Controller):
             if not self.audience.has_left():
                 self._read()
             took = time.monotonic() - began  # reading gets at most a tenth of the time
-            rest_until(began + max(GAP, 10 * took))
+            self._jobs.rest(max(GAP, 10 * took))
 
     def _read(self) -> None:
         size = self.journal.stat().st_size if self.journal.exists() else 0

@@ -1,7 +1,5 @@
 """A picture of each member of a generation: its network's map, or else its genes."""
 
-import base64
-import io
 import math
 from functools import partial
 from typing import Any
@@ -11,23 +9,17 @@ from matplotlib.colors import to_hex
 from PIL import Image, ImageDraw
 
 from evo_lib.display import style
-from evo_lib.display.microscope import result_of
-from evo_lib.display.plots.networks import MOST_MEMBERS, Plane, class_colours, shape_of
-from evo_lib.display.turnover import Turnover
+from evo_lib.display.pictures import as_address
+from evo_lib.display.plots.networks import MOST_MEMBERS, Plane, shape_of
+from evo_lib.display.record import Turnover, result_of, shades
 from evo_lib.display.workbench.memory import Memory
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
 from evo_lib.text import listing
 
 MOST_LEAVERS = 22
-MOST_CLASSES = 10  # in the key
+GENES_KEY = [("first value", style.FIRST_COLOUR), ("last value", style.LAST_COLOUR)]
 ROWS_SIDE, GENES_SIDE, DOT_RADIUS = 256, 100, 3.8  # pixels
-
-
-def as_address(image: Image.Image) -> str:
-    file = io.BytesIO()
-    image.save(file, "png", compress_level=1)
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def gallery(
@@ -78,25 +70,17 @@ def gallery(
         "leavers": [tile(leaver, leaves=True) for leaver in turnover.leavers[:MOST_LEAVERS]],
         "pictures": pictures,
         "rows": plane and memory.drawn.recall(plane, partial(_rows, plane)),
-        "key": _key(plane),
+        "key": plane.key if plane else GENES_KEY,
         "caption": caption,
     }
 
 
-def _key(plane: Plane | None) -> list[tuple[str, str]]:
-    if plane and plane.data.classes:
-        labels: Any = map(style.short, plane.data.classes[:MOST_CLASSES])
-        return list(zip(labels, map(to_hex, class_colours(np.arange(MOST_CLASSES))), strict=False))
-    labels = ("low", "high") if plane else ("first value", "last value")
-    return list(zip(labels, map(to_hex, style.GENE_COLOURS([0.0, 1.0])), strict=True))
-
-
 def _genes(search: History, trial: Trial) -> np.ndarray:
     """The genes as a square of cells, read like text. An absent gene is blank."""
-    shares = np.divide(trial.genome, np.maximum(np.subtract(search.space.sizes, 1), 1))
+    shares = shades(search.space, trial.genome)
     columns = math.ceil(len(shares) ** 0.5)
     cells = np.full((math.ceil(len(shares) / columns), columns), np.nan)
-    cells.flat[: len(shares)] = np.where(search.space.present(trial.genome), shares, np.nan)
+    cells.flat[: len(shares)] = shares
     side = max(GENES_SIDE // columns - 2, 4)
     cell = np.pad(np.ones((side, side)), 1, constant_values=np.nan)  # with a blank border
     return style.GENE_COLOURS(np.kron(cells, cell))

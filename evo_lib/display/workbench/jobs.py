@@ -13,14 +13,16 @@ class Jobs:
 
     def __init__(self, name: str, on_error: Callable[[BaseException], None]) -> None:
         self._name, self._on_error = f"evo_lib {name}", on_error
-        self._turn, self._cancelled = threading.Lock(), threading.Event()
-        self._threads: list[threading.Thread] = []
+        self._cancelled = threading.Event()
+        self._last: threading.Thread | None = None
 
     def start(self, job: Callable[[], None]) -> None:
-        cancelled = self._cancelled
+        cancelled, previous = self._cancelled, self._last
 
         def work() -> None:
-            with self._turn, suppress(Stopped), stop_when(cancelled.is_set):
+            if previous:
+                previous.join()
+            with suppress(Stopped), stop_when(cancelled.is_set):
                 try:
                     checkpoint()
                     job()
@@ -30,21 +32,20 @@ class Jobs:
         # A daemon, because a long search must not hold up a restart of the kernel.
         thread = threading.Thread(target=work, name=self._name, daemon=True)
         thread.start()
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        self._last = thread
 
     def cancel(self) -> None:
         """End each job that was started so far, at its next checkpoint."""
         self._cancelled.set()
         self._cancelled = threading.Event()
 
-    @property
-    def busy(self) -> bool:
-        return any(thread.is_alive() for thread in self._threads)
+    def wait(self) -> None:
+        while self._last and self._last.is_alive():
+            time.sleep(0.005)  # after Ctrl-C in `join`, Python would take the thread for ended
 
-
-def rest_until(moment: float) -> None:
-    """Sleep until that moment of `time.monotonic`, unless the job is cancelled first."""
-    checkpoint()
-    while time.monotonic() < moment:
-        time.sleep(0.005)
+    def rest(self, seconds: float) -> None:
+        """A job's way to sleep, unless it is cancelled."""
+        cancelled = self._cancelled
+        checkpoint()
+        cancelled.wait(seconds)
         checkpoint()

@@ -1,7 +1,6 @@
 """The widget. It carries frames to the browser and actions back, and knows if anyone is looking."""
 
 import json
-import re
 import time
 from collections.abc import Callable
 from importlib.resources import files as resources
@@ -146,9 +145,7 @@ class Workbench(anywidget.AnyWidget):
         display(data, metadata=metadata, raw=True)
 
     def show(self) -> None:
-        frame = self._desk.frame()
-        stage = frame.pop("stage", None)
-        parts = {"stale": stage is None, **(stage or {}), **frame}
+        parts = self._desk.frame()
         self.frame = {name: json.dumps(part, allow_nan=False) for name, part in parts.items()}
 
     def has_left(self) -> bool:
@@ -171,7 +168,7 @@ class Workbench(anywidget.AnyWidget):
         try:
             with controller.lock:
                 if name == "look":
-                    views.width, views.ink = value["width"], _as_hex(value["ink"])
+                    views.width, views.ink = value["width"], value["ink"]
                 else:
                     value = value | {"bytes": buffers[0]} if buffers else value
                     accepted = self._desk.act(name, value, message.get("nudge", False))
@@ -199,9 +196,3 @@ class Workbench(anywidget.AnyWidget):
 
         shell.events.register("pre_run_cell", before_cell)
         shell.events.register("post_run_cell", after_cell)
-
-
-def _as_hex(css_colour: str) -> str:
-    """The browser says "rgb(33, 33, 33)", which matplotlib cannot read."""
-    red, green, blue = map(int, re.findall(r"\d+", css_colour)[:3])
-    return f"#{red:02x}{green:02x}{blue:02x}"

@@ -39,7 +39,7 @@ class Recipe:
         """The lines that make `space`, `objective`, `strategy` and `search`."""
         lines = [self.problem.code]
         if self.narrowed:
-            parts = {name: self._narrowed_source(name) for name in self.narrowed}
+            parts = {name: self._in_python(name, part) for name, part in self.narrowed.items()}
             lines.append(f"space = {call('space.narrow', **parts)}")
         if self.settings:
             lines.append(f"strategy = {construction(self.strategy, ('population_size',))}")
@@ -83,24 +83,23 @@ class Recipe:
             value = f"{value:.6g}" if isinstance(value, float) else style.short(value, 80)
             phrases[name] = f"{name.replace('_', ' ')} {value}"
         for name, part in self.narrowed.items():
-            phrases[f"gene {name}"] = f"{style.short(name)} {_in_words(part, self.space[name])}"
+            phrases[f"gene {name}"] = f"{style.short(name)} {self._in_words(name, part)}"
         return phrases
 
-    def _narrowed_source(self, name: str) -> str:
-        part = self.narrowed[name]
+    def ends(self, name: str) -> tuple[float, float] | None:
+        """A Range or a long list of numbers is narrowed by its two ends."""
+        whole, part = self.problem.space[name], self.space[name]
         if isinstance(part, Range):
-            return source(part)
-        if self.space[name].ordered and len(part) > MOST_LISTED:
-            return f"[value for value in space[{name!r}] if {part[0]!r} <= value <= {part[-1]!r}]"
-        if all(isinstance(value, str | int | float | None) for value in part):
-            return repr(part)
-        positions = [self.problem.space.position(name, value) for value in part]
-        return f"[space[{name!r}][position] for position in {positions}]"
+            return part.low, part.high
+        is_long_list = whole.ordered and not whole.fine and len(whole) > MOST_LISTED
+        return (part[0], part[-1]) if is_long_list else None
 
+    def _in_python(self, name: str, part: Any) -> str:
+        if isinstance(part, list) and (ends := self.ends(name)):
+            return f"[value for value in space[{name!r}] if {ends[0]!r} <= value <= {ends[1]!r}]"
+        return source(part)
 
-def _in_words(part: Any, gene: Any) -> str:
-    if isinstance(part, Range):
-        return f"{part.low:g} to {part.high:g}"
-    if gene.ordered and len(part) > MOST_LISTED:
-        return f"{part[0]:g} to {part[-1]:g}"
-    return " or ".join(map(style.short, part))
+    def _in_words(self, name: str, part: Any) -> str:
+        if ends := self.ends(name):
+            return f"{ends[0]:g} to {ends[1]:g}"
+        return " or ".join(map(style.short, part))

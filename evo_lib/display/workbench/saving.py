@@ -45,7 +45,10 @@ class Saving:
 
     def _figure(self, search: History, path: Path) -> str:
         figure, file = Figure((8, 5.5), dpi=200, layout="constrained"), io.BytesIO()
-        stage.draw(self._views, search, figure.add_subplot())
+        if self._views.contest:
+            self._views.contest.draw(figure)
+        else:
+            stage.draw(self._views, search, figure.add_subplot())
         figure.savefig(file, format="png")
         files.write_atomically(path, file.getvalue())
         return "the figure"

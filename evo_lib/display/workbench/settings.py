@@ -8,7 +8,7 @@ from typing import Any
 from evo_lib import checks
 from evo_lib.display import style
 from evo_lib.display.workbench.controls import Control, choice, number
-from evo_lib.display.workbench.recipe import MOST_LISTED, Recipe
+from evo_lib.display.workbench.recipe import Recipe
 from evo_lib.genes.ranges import Range
 from evo_lib.strategies.genetic import NAMED
 
@@ -69,26 +69,21 @@ def narrowing_controls(recipe: Recipe, start: Start) -> Iterator[Control]:
     def toggle(name: str, kept: set[int], position: int) -> None:
         narrow(name, [recipe.problem.space[name][at] for at in sorted(kept ^ {position})])
 
-    def move(name: str, ends: dict[str, float], end: str, value: float) -> None:
-        whole, ends = recipe.problem.space[name], ends | {end: value}
+    def limit(name: str, low: float, high: float) -> None:
+        whole = recipe.problem.space[name]
         if isinstance(whole, Range):
-            narrow(name, replace(whole, low=ends["from"], high=ends["to"]))
+            narrow(name, replace(whole, low=low, high=high))
         else:
-            narrow(name, [one for one in whole if ends["from"] <= one <= ends["to"]])
+            narrow(name, [one for one in whole if low <= one <= high])
 
     for name in recipe.space.names[:MOST_GENES]:
-        whole, part = recipe.problem.space[name], recipe.space[name]
-        if isinstance(part, Range):
-            ends = {"from": part.low, "to": part.high}
-        elif part.fine or len(whole) == 1:
-            continue  # a distribution has no ends to move
-        elif whole.ordered and len(whole) > MOST_LISTED:
-            ends = {"from": part[0], "to": part[-1]}
-        else:
-            kept = {whole.position(one) for one in part}
+        whole = recipe.problem.space[name]
+        if ends := recipe.ends(name):
+            low, high = ends
+            yield number("narrowing", f"{name} from", low, partial(limit, name, high=high))
+            yield number("narrowing", f"{name} to", high, partial(limit, name, low))
+        elif not whole.fine and len(whole) > 1:  # a distribution has no ends to move
+            kept = {whole.position(one) for one in recipe.space[name]}
             labels = tuple(map(style.short, whole[:MOST_BUTTONS]))
             change = partial(toggle, name, kept)
             yield Control("narrowing", name, "switch", change, sorted(kept), labels)
-            continue
-        for end, value in ends.items():
-            yield number("narrowing", f"{name} {end}", value, partial(move, name, ends, end))

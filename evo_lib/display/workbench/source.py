@@ -14,7 +14,7 @@ from evo_lib.running.objective import Maximized
 GIVEN: dict[str, Any] = {}  # objects without a name; it is public as `Workbench.given`
 PUBLIC = {"evo": evo, "evo.operators": evo.operators, "evo.toys": evo.toys}
 LONGEST = 300  # letters in a value that is written out
-MOST_ITEMS = 20  # of a dict that is written out
+MOST_ITEMS = 20  # of a list or dict that is written out
 
 
 def source(value: Any) -> str:
@@ -40,6 +40,8 @@ def source(value: Any) -> str:
         return call("evo.Space", source(value.genes))
     if isinstance(value, Maximized):
         return call("evo.maximize", source(value.__wrapped__))
+    if isinstance(value, list) and len(value) <= MOST_ITEMS:
+        return "[" + ", ".join(map(source, value)) + "]"
     if isinstance(value, dict) and len(value) <= MOST_ITEMS:
         items = [f"{key!r}: {source(item)}" for key, item in value.items()]
         return "{" + ", ".join(items) + "}"

@@ -5,14 +5,12 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from PIL import Image
 
-from evo_lib.display import plots, style
+from evo_lib.display import pictures, plots
 from evo_lib.display.microscope import describe_generation
+from evo_lib.display.record import last_finished
 from evo_lib.display.workbench import card, charts
-from evo_lib.display.workbench.gallery import as_address, gallery
+from evo_lib.display.workbench.gallery import gallery
 from evo_lib.display.workbench.source import call
 from evo_lib.display.workbench.views import View, Views
 from evo_lib.running.history import History
@@ -23,7 +21,7 @@ LOWEST, HIGHEST = 3.4, 4.2  # a plot's height, in inches
 
 def parts(views: Views, search: History) -> dict[str, Any]:
     controller, memory = views.controller, views.controller.memory
-    generation = min(views.generation, max(len(search.populations) - 1, 0))
+    generation = min(views.generation, last_finished(search))
     course = partial(charts.course, search, controller.recipe, memory.earlier, generation)
     if views.view is View.CURVE:
         return {"chart": course(full=True), "card": card.winner(controller, search)}
@@ -34,14 +32,14 @@ def parts(views: Views, search: History) -> dict[str, Any]:
     if views.contest:
         return views.contest.parts()
 
-    plane = views.plane(**views.axes) if controller.recipe.problem.data else None
+    plane = views.plane
     shown = {"gallery": gallery(search, generation, memory, plane, views.chosen)}
     shown["overview"] = course(full=False)
     if views.chosen is None:
         return shown | {"card": card.winner(controller, search)}
     trial = search.trial(views.chosen)
     curves = pd.DataFrame({search.traits.result: trial.curve}, range(1, len(trial.curve) + 1))
-    if plane and not (trial.failed or trial.folder):
+    if plane and not (trial.failed or trial.stopped or trial.folder):
         train = partial(controller.recipe.problem.objective.learning_curves, trial.params)
         curves = memory.about(trial, "learning", train)
     if not curves.empty:
@@ -52,20 +50,13 @@ def parts(views: Views, search: History) -> dict[str, Any]:
 def _picture(views: Views, search: History) -> str:
     width = views.width / PIXELS_PER_INCH
     size = width, min(max(width / 2, LOWEST), HIGHEST)
-    canvas = FigureCanvasAgg(Figure(size, dpi=160, facecolor="none", layout="constrained"))
-    ax = canvas.figure.add_subplot()
-    style.set_ink(ax, views.ink)
-    draw(views, search, ax)
-    canvas.draw()
-    return as_address(Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()))
+    return pictures.transparent(partial(draw, views, search), size, views.ink)
 
 
 def draw(views: Views, search: History, ax: Axes) -> None:
     recipe, options = views.controller.recipe, dict[str, Any](views.axes)
     if views.view is View.CURVE:
         charts.course_for_print(search, recipe, views.controller.memory.earlier, ax)
-    elif views.contest:
-        plots.comparison(views.contest.comparison(), ax=ax)
     else:
         if views.plot is plots.landscape_slice and recipe.problem.recording:
             options["landscape"] = recipe.problem.recording.objective
@@ -77,7 +68,7 @@ def code(views: Views) -> str:
     if views.contest:
         return views.contest.code()
     if views.view is View.CURVE:
-        x = charts.axis_for(recipe, views.controller.memory.earlier)
+        x = views.controller.memory.earlier.axis(recipe)
         return f"evo.plots.convergence(search, x={x!r})"
     if views.view is View.MICROSCOPE:
         return f"evo.describe_generation(search, {views.generation})"

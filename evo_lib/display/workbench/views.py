@@ -8,6 +8,8 @@ from typing import Any
 
 from evo_lib.display import plots
 from evo_lib.display.plots.networks import Plane
+from evo_lib.display.plots.terrain import two_genes
+from evo_lib.display.record import last_finished
 from evo_lib.display.workbench.contest import Contest
 from evo_lib.display.workbench.controller import Controller
 from evo_lib.display.workbench.controls import Control, button, choice
@@ -49,7 +51,7 @@ class Views:
     seeds: int = 30
     budget: int = 100
     width: int = 880  # of the panel, in pixels
-    ink: str = "#212121"
+    ink: Any = "black"  # the colour of its text
     contest: Contest | None = None
 
     def catch_up(self) -> None:
@@ -69,7 +71,7 @@ class Views:
 
     @property
     def last(self) -> int:
-        return max(len(self.controller.search.populations) - 1, 0)
+        return last_finished(self.controller.search)
 
     @property
     def generation(self) -> int:
@@ -97,13 +99,9 @@ class Views:
             )
         if self.view is View.CURVE and earlier:
             yield button("options", "Clear earlier curves", earlier.clear)
-        if len(self._axis_names()) > 2:
-            yield choice(
-                "options", "Across", self._axis_names(), self.axes["x"], partial(self._turn, "x")
-            )
-            yield choice(
-                "options", "Up", self._axis_names(), self.axes["y"], partial(self._turn, "y")
-            )
+        if len(names := self._axis_names()) > 2:
+            for side, label in ("x", "Across"), ("y", "Up"):
+                yield choice("options", label, names, self.axes[side], partial(self._turn, side))
 
     def _scrub(self, generation: int) -> None:
         self.scrubbed = generation if generation < self.last else None
@@ -135,21 +133,29 @@ class Views:
             return list(recipe.space.names)
         return []
 
+    def _usable_axes(self) -> dict[str, str]:
+        """The wanted ones may have been chosen for another map."""
+        usable = set(self.wanted_axes.values()) <= set(self._axis_names())
+        return self.wanted_axes if usable else {}
+
+    @property
+    def plane(self) -> Plane | None:
+        if self.plot is not plots.networks:
+            return None
+        axes = self._usable_axes()
+        make = partial(Plane, self.controller.recipe.problem.data, **axes)
+        return self.controller.memory.drawn.recall(("plane", *axes.values()), make)
+
     @property
     def axes(self) -> dict[str, str]:
-        names = self._axis_names()
-        if self.wanted_axes and set(self.wanted_axes.values()) <= set(names):
-            return self.wanted_axes
-        if self.plot is plots.networks:
-            return {"x": self.plane().x, "y": self.plane().y}
-        longest = sorted(names, key=lambda name: len(self.controller.recipe.space[name]))
-        return dict(zip("xy", longest[-2:], strict=False))
+        if plane := self.plane:
+            return {"x": plane.x, "y": plane.y}
+        if not self._axis_names():
+            return {}
+        genes = two_genes(self.controller.recipe.space, **self._usable_axes())
+        return dict(zip("xy", genes, strict=False))
 
     def _turn(self, side: str, name: str) -> None:
         """Choosing what the other side shows swaps the two."""
         axes = {key: self.axes[side] if old == name else old for key, old in self.axes.items()}
         self.wanted_axes = axes | {side: name}
-
-    def plane(self, **axes: str) -> Plane:
-        make = partial(Plane, self.controller.recipe.problem.data, **axes)
-        return self.controller.memory.drawn.recall(("plane", *axes.values()), make)

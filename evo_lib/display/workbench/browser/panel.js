@@ -120,7 +120,8 @@ function render({ model, el }) {
   // Plots that the kernel draws need the panel's width and the theme's colour of text.
   let described = "";
   function describe() {
-    const look = { width: panel.clientWidth, ink: getComputedStyle(panel).color };
+    const channels = getComputedStyle(panel).color.match(/\d+/g)?.slice(0, 3) ?? []; // of "rgb(33, 33, 33)"
+    const look = { width: panel.clientWidth, ink: channels.map((channel) => channel / 255) };
     if (!look.width || JSON.stringify(look) === described) return;
     described = JSON.stringify(look);
     drawn = { unfold: drawn.unfold };
