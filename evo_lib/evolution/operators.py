@@ -107,7 +107,7 @@ class Spliced(tuple[int, ...]):
 
 def splice(first: Genome, second: Genome, donors: Iterable[int]) -> Genome:
     """Take each gene from the first parent where its donor is 0, else from the second."""
-    donors = tuple(int(donor) for donor in donors)
+    donors = tuple(map(int, donors))
     genes = zip(first, second, donors, strict=True)
     child = Spliced([right if donor else left for left, right, donor in genes])
     child.donors = donors

@@ -34,11 +34,14 @@ class DifferentialEvolution(Strategy):
 
     def breed(self, search: State, rng: Generator) -> Iterator[Child]:
         population = search.population
+        count = max(len(population) - 1, 1)  # of the other members
         while True:
             for at in rng.permutation(len(population)):
-                others = population[:at] + population[at + 1 :] or population
-                drawn = rng.choice(len(others), 3, replace=len(others) < 3)
-                yield self._child(population[at], [others[one] for one in drawn], search.space, rng)
+                drawn = rng.choice(count, 3, replace=count < 3)
+                if len(population) > 1:
+                    drawn[drawn >= at] += 1  # passes over the member itself
+                others = [population[one] for one in drawn]
+                yield self._child(population[at], others, search.space, rng)
 
     def _child(self, target: Trial, others: list[Trial], space: Space, rng: Generator) -> Child:
         base, first, second = np.array([trial.genome for trial in others])
@@ -64,10 +67,12 @@ class DifferentialEvolution(Strategy):
     def survive(
         self, population: list[Trial], children: list[Trial], rng: Generator
     ) -> list[Trial]:
+        members = {member.number: member for member in population}
         for child in children:
             # A fill-in has no target, and under `lag` it may be gone. Then the worst stands in.
-            targets = [member for member in population if member.number in child.parents[:1]]
-            rival = self.rank(targets or population)[-1]
+            target = members.get(child.parents[0]) if child.parents else None
+            rival = target or self.rank(members.values())[-1]
             if child.error <= rival.error:
-                population = [child if member is rival else member for member in population]
-        return population
+                del members[rival.number]
+                members[child.number] = child
+        return list(members.values())

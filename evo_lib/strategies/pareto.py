@@ -2,8 +2,10 @@
 
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +18,7 @@ def pareto_front(trials: Iterable[Trial], goals: Sequence[str]) -> list[Trial]:
     """The trials that no other beats on one goal without losing on another; lower is better."""
     trials = list(trials)
     scores = _scores(trials, _checked(goals))
-    front = next(_fronts(scores), [])
+    [front] = _fronts(scores, most=1) or [[]]
     return [trials[index] for index in front if np.isfinite(scores[index]).all()]
 
 
@@ -85,21 +87,25 @@ def _dominates(one: list[float], other: list[float]) -> bool:
     return one != other and all(map(operator.le, one, other))
 
 
-def _fronts(scores: np.ndarray) -> Iterator[list[int]]:
-    """Peel off one front after another, each in rising order of the first goal."""
-    rows = scores.tolist()
-    rest = sorted(range(len(rows)), key=rows.__getitem__)
-    while rest:
-        front: list[int] = []
-        beaten: list[int] = []
-        # In this order a row can only be dominated by an earlier one, so only by the front so
-        # far; and with two goals, only if the front's latest member dominates it.
-        for index in rest:
-            rivals = front[-1:] if scores.shape[1] <= 2 else front
-            lost = any(_dominates(rows[rival], rows[index]) for rival in rivals)
-            (beaten if lost else front).append(index)
-        yield front
-        rest = beaten
+def _fronts(scores: np.ndarray, most: float = math.inf) -> list[list[int]]:
+    """The first fronts, each in rising order of the first goal (Zhang et al., 2015).
+
+    In that order a row can be dominated only by earlier rows. So each in turn joins the first front
+    that does not dominate it, which bisection finds.
+    """
+    rows, fronts = scores.tolist(), list[list[int]]()
+
+    def may_join(row: list[float], front: list[int]) -> bool:
+        rivals = front[-1:] if len(row) <= 2 else front  # with two goals, the latest tells
+        return not any(_dominates(rows[rival], row) for rival in rivals)
+
+    for index in sorted(range(len(rows)), key=rows.__getitem__):
+        place = bisect_left(fronts, True, key=partial(may_join, rows[index]))
+        if place < len(fronts):
+            fronts[place].append(index)
+        elif place < most:
+            fronts.append([index])
+    return fronts
 
 
 def _least_crowded_first(front: list[int], scores: np.ndarray) -> list[int]:
