@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evo_lib import files
+from evo_lib import checks, files
 from evo_lib.network import Layers
 
 FORMAT = 1
@@ -37,9 +37,14 @@ def load_snapshots(path: Path) -> list[Snapshot]:
     def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> list[Snapshot]:
         snapshots = []
         for fold, (depth, adam_steps, epochs) in enumerate(header["folds"]):
-            stacks = [arrays[f"fold{fold}_layer{at}"] for at in range(depth)]
+            stacks = [arrays.pop(f"fold{fold}_layer{at}") for at in range(depth)]
+            if any(len(stack) != 3 or stack.dtype != np.float32 for stack in stacks):
+                raise ValueError(f"the weights of fold {fold} are damaged")
             layers, moments = [stack[0] for stack in stacks], [stack[1:] for stack in stacks]
-            snapshots.append(Snapshot(layers, moments, adam_steps, epochs))
+            counts = [checks.whole("a count", count, 0, 2**53) for count in (adam_steps, epochs)]
+            snapshots.append(Snapshot(layers, moments, *counts))
+        if arrays or not snapshots:
+            raise ValueError("its folds do not match its weights")
         return snapshots
 
     return files.load_archive(path, "snapshot", FORMAT, build)

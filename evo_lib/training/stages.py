@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evo_lib.network import Settings, initial_layers
+from evo_lib.network import Settings, initial_layers, layer_shapes
 from evo_lib.training.folds import Fold
 from evo_lib.training.snapshot import Snapshot
 from evo_lib.training.threads import take_turns
@@ -41,10 +41,10 @@ def train_in_stages(
 
     def train_fold(number: int) -> Iterator[Trained | None]:
         encoder, seed, targets, learnt, asked = fold = folds[number]
-        start = Snapshot(initial_layers(encoder.width, encoder.outputs, settings, seed))
         if starts:
-            _check_shapes(start, starts[number])
             start = starts[number]
+        else:
+            start = Snapshot(initial_layers(encoder.width, encoder.outputs, settings, seed))
         for snapshot in train(start, learnt.inputs, targets, encoder.task, settings, seed, stops):
             if snapshot is None:
                 yield None
@@ -55,23 +55,23 @@ def train_in_stages(
                 predictions = network.predict(asked.inputs)
             yield Trained(fold, snapshot, network, predictions)
 
+    if starts:
+        _check_fit(starts, folds, settings)
     jobs = [train_fold(number) for number in range(len(folds))]
     multiplications = folds[0].learnt.inputs.size * settings.width * settings.epochs
     if multiplications < WORTH_A_THREAD * len(stops):
         threads = 1
     for _ in stops:
-        yield [trained for (trained,) in take_turns(map(_to_next_stop, jobs), threads)]
+        yield take_turns(jobs, threads)
 
 
-def _to_next_stop(job: Iterator[Trained | None]) -> Iterator[Trained | None]:
-    trained = None
-    while trained is None:
-        trained = next(job)
-        yield trained
-
-
-def _check_shapes(wanted: Snapshot, given: Snapshot) -> None:
-    if [layer.shape for layer in wanted.layers] != [layer.shape for layer in given.layers]:
+def _check_fit(starts: Sequence[Snapshot], folds: list[Fold], settings: Settings) -> None:
+    given = [[layer.shape for layer in start.layers] for start in starts]
+    wanted = [
+        layer_shapes(fold.encoder.width, settings.width, settings.depth, fold.encoder.outputs)
+        for fold in folds
+    ]
+    if given != wanted:
         raise ValueError(
             "A network cannot go on from weights of another shape. Its width, depth and bins must "
             "stay as they were: name them in PopulationBased(fixed=...)."

@@ -1,9 +1,8 @@
 """Sharing a few long jobs evenly among the cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
 
@@ -17,16 +16,16 @@ def side_by_side(function: Callable[[Any], Any], items: Iterable[Any]) -> list[A
     def job(item: Any) -> Iterator[Any]:
         yield function(item)
 
-    return [result for (result,) in take_turns(map(job, items), cores.available())]
+    return take_turns([job(item) for item in items], cores.available())
 
 
-def take_turns(jobs: Iterable[Iterator[Any]], threads: int) -> list[list[Any]]:
-    """Run the generators to their ends, and return what each yielded other than None.
+def take_turns(jobs: Sequence[Iterator[Any]], threads: int) -> list[Any]:
+    """Run each generator until it yields something other than None, and return those results.
 
-    A job goes to the back of the queue whenever it yields, so five jobs keep two threads busy.
+    A job goes to the back of the queue whenever it yields None, so five jobs keep two threads busy.
     """
-    waiting: deque[tuple[Iterator[Any], list[Any]]] = deque((job, []) for job in jobs)
-    results, threads = [found for _, found in waiting], min(threads, len(waiting))
+    waiting, threads = deque(enumerate(jobs)), min(threads, len(jobs))
+    results: list[Any] = [None] * len(jobs)
     failed = False
 
     def work() -> None:
@@ -34,14 +33,13 @@ def take_turns(jobs: Iterable[Iterator[Any]], threads: int) -> list[list[Any]]:
         try:
             while not failed:
                 try:
-                    job, found = turn = waiting.popleft()
+                    number, job = waiting.popleft()
                 except IndexError:
                     return
                 checkpoint()
-                with suppress(StopIteration):
-                    if (result := next(job)) is not None:
-                        found.append(result)
-                    waiting.append(turn)
+                results[number] = next(job)
+                if results[number] is None:
+                    waiting.append((number, job))
         except BaseException:
             failed = True
             raise

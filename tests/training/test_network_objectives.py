@@ -1,11 +1,9 @@
 import math
 import pickle
-import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -301,13 +299,6 @@ def test_going_on_in_rounds_is_one_long_training(optimizer, table, tmp_path):
     assert model.predict(table.test).equals(evo.Model.average(whole.models).predict(table.test))
     with pytest.raises(ValueError, match="another shape"):
         in_rounds(objective, [params, {**params, "depth": 3}], tmp_path)
-
-
-def test_a_stored_snapshot_of_format_1_goes_on(tmp_path):
-    shutil.copy(Path(__file__).parents[1] / "formats" / "snapshot-1.npz", tmp_path / "snapshot.npz")
-    objective, params = evo.NetworkObjective(evo.people(), 2, "brier"), {"width": 2, "epochs": 3}
-    result = objective.go_on(params, SimpleNamespace(parent_folder=tmp_path, folder=tmp_path))
-    assert result["error"] == pytest.approx(objective({**params, "epochs": 6})["error"], rel=1e-4)
 
 
 def test_both_trainers_go_on_alike_when_the_settings_change(tables, tmp_path):

@@ -121,10 +121,8 @@ def train(
     """Yield a snapshot after each of the rising epochs in `stops`, and None at pauses between."""
     batch = min(settings.batch_size, len(inputs))
     workspace = Workspace(start.layers, settings.activation, inputs, batch)
-    layers, moments = (
-        [stack[0] for stack in workspace.stacks],
-        [stack[1:] for stack in workspace.stacks],
-    )
+    layers = [stack[0] for stack in workspace.stacks]
+    moments = [stack[1:] for stack in workspace.stacks]
     for number, given in enumerate(start.moments):
         moments[number][:] = given
     targets = np.ascontiguousarray(targets, np.float32).reshape(len(inputs))
@@ -152,13 +150,9 @@ def train(
 def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
     """The network's outputs, a row for each row of inputs: logits, or for regression the value."""
     workspace = Workspace(layers, activation, inputs, kernel.PART)
-    outputs, steps = (
-        np.zeros((len(inputs), layers[-1].shape[1]), np.float32),
-        workspace.steps_in_epoch,
-    )
-    for first in range(0, steps, workspace.steps_in_slice):
+    outputs = np.zeros((len(inputs), layers[-1].shape[1]), np.float32)
+    for first in range(0, workspace.steps_in_epoch, workspace.steps_in_slice):
         checkpoint()
-        workspace.run(
-            outputs.ravel(), NO_ORDER, first, min(first + workspace.steps_in_slice, steps)
-        )
+        last = min(first + workspace.steps_in_slice, workspace.steps_in_epoch)
+        workspace.run(outputs.ravel(), NO_ORDER, first, last)
     return outputs
