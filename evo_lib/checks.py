@@ -49,7 +49,9 @@ def choice(name: str, value: Any, options: Collection[T]) -> T:
 def instance(name: str, value: Any, kind: Any, allowed: str) -> None:
     """An instance of `kind`, which `allowed` puts in the user's words."""
     if not isinstance(value, kind):
-        raise TypeError(refusal(name, allowed, value))
+        lacks_brackets = isinstance(value, type) and issubclass(value, kind)
+        hint = f" Did you mean {value.__name__}()?" if lacks_brackets else ""
+        raise TypeError(refusal(name, allowed, value) + hint)
 
 
 def flag(name: str, value: Any) -> bool:

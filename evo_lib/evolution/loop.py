@@ -66,7 +66,8 @@ class Evolution(State):
         if not all(child.metrics for child in children):
             raise ValueError("Call child.finish(error) for each child, before advance.")
         children = sorted(children, key=lambda child: child.number)
-        self.history += children
+        for child in children:
+            self.remember(child)
         generation = len(self.populations)
         rng = self._generators.pop(generation)
         repeats = self.repeats.get(generation, [])
@@ -79,6 +80,11 @@ class Evolution(State):
         else:
             survivors = self.population
         self.populations.append(self.strategy.rank(survivors))
+
+    def remember(self, trial: Trial) -> None:
+        if not self.records or (trial.error < self.records[-1].error and not trial.stopped):
+            self.records.append(trial)
+        self.history.append(trial)
 
     def candidates(self, rng: Generator) -> tuple[Iterator[Child], int]:
         """The children that the strategy proposes, and how many of them the generation needs."""

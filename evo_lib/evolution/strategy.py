@@ -1,5 +1,6 @@
 """What a strategy is, and what it can see of the search."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
 from typing import Any
@@ -24,6 +25,7 @@ class State:
     seen: dict[Hashable, int] = field(default_factory=dict)  # each setting bred, and its trial
     pending: list[Genome] = field(default_factory=list)  # bred, but with no result yet: see `lag`
     scratch: dict[Any, Any] = field(default_factory=dict)  # a cache, which may be lost at any time
+    records: list[Trial] = field(default_factory=list)  # each trial that beat all before it
 
     @property
     def population(self) -> list[Trial]:
@@ -33,7 +35,12 @@ class State:
     @property
     def best(self) -> Trial:
         """The trial with the lowest error so far. It may have left the population."""
-        return min(self.history, key=lambda trial: (trial.stopped, trial.error))
+        return self.best_of(len(self.history))
+
+    def best_of(self, count: int) -> Trial:
+        """The best of the first `count` trials."""
+        records_by_then = bisect_left(self.records, count, key=lambda trial: trial.number)
+        return self.records[records_by_then - 1]
 
     def is_new(self, genome: Genome) -> bool:
         """Whether the space allows the genome, and no trial has its setting yet."""

@@ -80,7 +80,8 @@ class Trial:
         return hash((self.number, self.genome))
 
     def __repr__(self) -> str:
-        names = "number", "generation", "params", "genome", "origin", "error"
+        result = "score" if self.metrics.get("score") == self.score else "error"
+        names = "number", "generation", "params", "genome", "origin", result
         return f"Trial({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
@@ -96,11 +97,11 @@ def as_metrics(result: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # NumPy and torch; a kept tensor would keep its graph alive
-        value = value.tolist()
     if isinstance(value, float):
-        return value if math.isfinite(value) else math.nan
-    if isinstance(value, dict | Mapping):
+        return float(value) if math.isfinite(value) else math.nan
+    if hasattr(value, "tolist"):  # NumPy and torch; a kept tensor would keep its graph alive
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

@@ -5,13 +5,14 @@ import zlib
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import chain
 
 from numpy.random import Generator
 
 from evo_lib.evolution.loop import Evolution
-from evo_lib.evolution.strategy import State, Strategy
+from evo_lib.evolution.strategy import Strategy
 from evo_lib.evolution.trial import Child, Trial
 from evo_lib.running.history import History
 
@@ -29,20 +30,28 @@ class Broods(Evolution):
         self.behind = math.ceil(strategy.lag / strategy.brood_size)  # the lag, in generations
         self.open: deque[list[Trial]] = deque()  # the broods that have not advanced yet
         self.waiting: dict[int, Trial] = {}  # their trials that have no result, by number
-        self.used_up = False
+        self._bred_nothing = False
 
         self.populations, self.repeats = list(record.populations), dict(record.repeats)
         self.generation = len(self.populations)
-        self.history = [trial for trial in record.history if trial.generation < self.generation]
+        for trial in record.history:
+            if trial.generation < self.generation:
+                self.remember(trial)
         self.trials_bred = len(self.history)
         self.seen = {self.space.setting(trial.genome): trial.number for trial in self.history}
         finished = record.history[len(self.history) :]
-        while finished and self.generation <= finished[-1].generation and not self.used_up:
+        while finished and self.generation <= finished[-1].generation and not self._bred_nothing:
             self.open_next([trial for trial in finished if trial.generation == self.generation])
 
     @property
     def can_breed(self) -> bool:
         return len(self.open) <= self.behind
+
+    @property
+    def used_up(self) -> bool:
+        """The size of a large space with constraints is not known, so breeding has to find out."""
+        bred_all = len(self.seen) >= self.space.size and not self.strategy.continues
+        return bred_all or self._bred_nothing
 
     def known(self, generation: int) -> tuple[int, int]:
         """How many generations, and how many trials, that generation is bred from."""
@@ -59,11 +68,9 @@ class Broods(Evolution):
         if not self.behind:
             return super().candidates(rng)
         generations, trials = self.known(self.generation)
-        pending = [trial.genome for trial in chain(self.history[trials:], *self.open)]
-        history, populations = self.history[:trials], self.populations[:generations]
-        state = State(
-            self.space, self.generation, history, populations, self.seen, pending, self.scratch
-        )
+        state = copy(self)
+        state.history, state.populations = self.history[:trials], self.populations[:generations]
+        state.pending = [trial.genome for trial in chain(self.history[trials:], *self.open)]
         propose = self.strategy.breed if generations else self.strategy.start
         return propose(state, rng), self.strategy.brood_size
 
@@ -75,7 +82,7 @@ class Broods(Evolution):
             brood = self._with_finished(brood, finished, first)
         if not brood and self.generation - 1 not in self.repeats:
             self.generation -= 1
-            self.used_up = True
+            self._bred_nothing = True
             return []
         self.open.append(brood)
         new = [trial for trial in brood if not trial.metrics]

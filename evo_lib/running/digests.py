@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from functools import partial
 from types import CodeType
 from typing import Any
@@ -22,24 +22,52 @@ def digest(value: Any) -> str:
 
 def own_code(function: Any) -> list[CodeType]:
     """The code of a function, or of the methods of a class or an object. Not the code it calls."""
+    return [method.__code__ for method in _methods(function) if _runs_in_a_trial(method)]
+
+
+def helpers(function: Any) -> dict[str, list[CodeType]]:
+    """The code of the functions and classes that it names, if they are in its notebook or file.
+
+    Those that they name count too.
+    """
+    found, waiting = {}, _methods(function)
+    while waiting:
+        method = waiting.pop()
+        for name in _names_in(method.__code__):
+            helper = method.__globals__.get(name)
+            if name not in found and _is_beside(helper, method):
+                own = [one for one in _methods(helper) if _is_beside(one, method)]
+                found[name] = [one.__code__ for one in own]
+                waiting += own
+    return found
+
+
+def _methods(function: Any) -> list[Any]:
+    """The function itself, or the methods of a class or an object. Only the user's count."""
     function = inspect.unwrap(function)
     if isinstance(function, partial):
-        return own_code(function.func)
-    if inspect.isroutine(function):
-        members: list[Any] = [function]
-    else:
+        return _methods(function.func)
+    members: list[Any] = [function]
+    if not inspect.isroutine(function):
         kind = function if isinstance(function, type) else type(function)
         members = [kind.__call__, *vars(kind).values()]
-    return [member.__code__ for member in members if _is_users(member)]
+    written = [one for one in members if inspect.isfunction(one) or inspect.ismethod(one)]
+    # A new release is no change of the user's.
+    return [one for one in written if not str(one.__module__).startswith("evo_lib.")]
 
 
-def _is_users(member: Any) -> bool:
-    if not (inspect.isfunction(member) or inspect.ismethod(member)):
-        return False
-    if str(member.__module__).startswith("evo_lib."):  # a new release is no change of the user's
-        return False
-    # Other special methods, such as __init__ and __repr__, do not run in a trial.
-    return member.__name__ == "__call__" or not member.__name__.startswith("__")
+def _is_beside(value: Any, function: Any) -> bool:
+    return callable(value) and getattr(value, "__module__", None) == function.__module__
+
+
+def _runs_in_a_trial(method: Any) -> bool:
+    return method.__name__ == "__call__" or not method.__name__.startswith("__")
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _names_in(inner)
 
 
 def _text(value: Any) -> str:

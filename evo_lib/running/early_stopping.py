@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evo_lib.evolution.trial import Trial
+from evo_lib.evolution.strategy import State
 
 GRACE = 0.15  # the share of a full training in which no trial is stopped
 HOPE = 1.5  # a trial may speed up by this factor, because slow starters often win
+RECENT = 200  # trials, of which the longest counts as a full training
 
 
 @dataclass(frozen=True)
@@ -15,10 +16,11 @@ class Rule:
     """Stop a trial that is behind the best one, and improves too slowly to catch up."""
 
     best: tuple[float, ...]  # the curve of the best trial
-    epochs: int  # of the longest training
+    result: float  # its error, which may not be the last one on its curve
+    epochs: int  # of a full training
 
     def __call__(self, curve: Sequence[float]) -> float | None:
-        """A forecast of the trial's last error if it should stop, or else None."""
+        """A forecast of the trial's error if it should stop, or else None."""
         epoch = len(curve)
         if not max(GRACE * self.epochs, 2) <= epoch < self.epochs:
             return None
@@ -31,7 +33,7 @@ class Rule:
         last_gain = _lowest(curve[: epoch // 2]) - lowest
         hoped_for = lowest - HOPE * last_gain * math.log2(self.epochs / epoch)
         if behind > 0 and hoped_for > self.best[-1]:
-            return self.best[-1] + behind
+            return self.result + behind
         return None
 
 
@@ -39,10 +41,10 @@ def _lowest(errors: Sequence[float]) -> float:
     return min(filter(math.isfinite, errors), default=math.inf)
 
 
-def rule_from(trials: Sequence[Trial]) -> Rule | None:
-    """The rule for a trial that was bred when these trials were known."""
-    finished = [trial for trial in trials if trial.curve and not (trial.stopped or trial.failed)]
-    if not finished:
+def rule_from(search: State, known: int) -> Rule | None:
+    """The rule for a trial that was bred when so many trials were known."""
+    if not known or (best := search.best_of(known)).failed or not best.curve:
         return None
-    best = min(finished, key=lambda trial: trial.error)
-    return Rule(best.curve, max(len(trial.curve) for trial in finished))
+    recent = search.history[max(known - RECENT, 0) : known]
+    lengths = [len(trial.curve) for trial in [best, *recent] if not (trial.stopped or trial.failed)]
+    return Rule(best.curve, best.error, max(lengths))

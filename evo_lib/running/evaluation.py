@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from evo_lib import checks
 from evo_lib.evolution.space import Params
-from evo_lib.evolution.trial import as_metrics
+from evo_lib.evolution.trial import Trial, as_metrics
 from evo_lib.running.objective import Objective, Traits
 from evo_lib.running.workers import TookTooLong
 from evo_lib.stopping import checkpoint
@@ -82,6 +83,13 @@ class Evaluation:
             raise TypeError("stop_early and curves need an objective that yields after each epoch.")
         return Outcome(as_metrics(result), time.perf_counter() - started, tuple(curve), stopped)
 
+    def again(self, trial: Trial, seed: int) -> float:
+        """The error of a finished trial when it runs once more. Its own folder is left alone."""
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            context = Context(trial.number, trial.generation, seed, Path(folder))
+            error = self(Job(trial.params, context)).metrics["error"]
+        return math.inf if math.isnan(error) else error
+
     def _start(self, job: Job) -> Any:
         params = own_copy(job.params)
         if not self.takes_trial:
@@ -95,16 +103,18 @@ class Evaluation:
 
 
 def _follow(steps: Iterator[Any], curve: list[float], rule: Rule | None) -> tuple[Any, bool]:
-    """Add each step's error to the curve. Return the last metrics, and whether the rule stopped."""
+    """Add each step's error to the curve. Return the result, and whether the rule stopped it."""
     metrics = None
-    for step in steps:
-        metrics = as_metrics(step)
+    while True:
+        try:
+            metrics = as_metrics(next(steps))
+        except StopIteration as end:
+            return metrics if end.value is None else end.value, False
         curve.append(metrics["error"])
         forecast = rule(curve) if rule else None
         if forecast is not None:
             return {**metrics, "error": float(forecast)}, True
         checkpoint()
-    return metrics, False
 
 
 def own_copy(params: Params) -> Params:
@@ -120,7 +130,7 @@ def _failure(error: BaseException, seconds: float) -> Outcome:
 
 
 def _how_to_get_past(exception: str) -> str:
-    return f"To count such a trial as failed and go on, pass catch={exception} to Search.run."
+    return f"If only some settings cause this, Search.run(catch={exception}) counts them as failed."
 
 
 def as_catch(catch: Any) -> Catch:

@@ -38,6 +38,7 @@ class History:
         self.repeats: dict[int, list[Trial]] = {}  # generation -> the repeats that it kept
         self.retests: dict[int, dict[int, float]] = {}  # trial number -> repeat -> error
         self.stop_reason = ""
+        self.elapsed = 0.0  # when its latest trial ended, in seconds for which it had run
         self._lowest: Trial | None = None
 
     def keep(self, trial: Trial) -> None:
@@ -46,6 +47,7 @@ class History:
         can_win = not (trial.failed or trial.stopped)
         if can_win and (not lowest or (trial.error, trial.number) < (lowest.error, lowest.number)):
             self._lowest = trial
+        self.elapsed = max(self.elapsed, trial.ended)
         at = bisect_left(self.history, trial.number, key=NUMBER)
         if at == len(self.history) or self.history[at].number != trial.number:
             self.history.insert(at, trial)

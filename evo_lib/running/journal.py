@@ -28,6 +28,9 @@ class Journal:
         self._file: Any = None
         self._synced = -math.inf
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_file": None}
+
     def read(self) -> History:
         history = self.load()
         if history is None:
@@ -39,7 +42,10 @@ class Journal:
         try:
             text = json.dumps(record)
         except TypeError as error:
-            raise TypeError(f"A journal needs metrics that JSON can hold: {error}.") from None
+            raise TypeError(
+                f"A journal needs metrics that JSON can hold: {error}. To keep a model, write "
+                "objective(params, trial), and save it in trial.folder."
+            ) from None
         self._pending += f'{text[:-1]}, "check": {zlib.crc32(text.encode())}}}\n'.encode()
 
     @contextmanager

@@ -53,11 +53,7 @@ class Ledger(History):
 
     def _wind_clock(self) -> None:
         """Let the search's clock go on from its last result, so that pauses do not count."""
-        elapsed = max((trial.ended for trial in self.history), default=0.0)
-        self._clock_zero = time.monotonic() - elapsed
-
-    def _clock(self) -> float:
-        return time.monotonic() - self._clock_zero
+        self._clock_zero = time.monotonic() - self.elapsed
 
     def _carry_over(
         self, broods: Broods, carried: Mapping[Any, Trial], retests: dict[int, dict[int, float]]
@@ -95,7 +91,7 @@ class Ledger(History):
     def _finish(self, broods: Broods, trial: Trial, outcome: Outcome) -> None:
         result, trial.seconds, trial.curve, trial.stopped, trial.message = outcome
         trial.finish(result)
-        trial.ended = self._clock()
+        trial.ended = time.monotonic() - self._clock_zero
         trial.started = max(trial.ended - trial.seconds, 0.0)
         self._keep_finished(broods, trial)
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from evo_lib import checks
@@ -34,16 +35,16 @@ class Limits:
             checks.number("target", self.target)
         allowed = math.inf if self.seconds is None else checks.number("seconds", self.seconds, 0)
         self._deadline = time.monotonic() + allowed
-        self._lowest, self._improved_at, self._read = math.inf, -1, 0
 
     @property
     def most_trials(self) -> int | None:
         """The most trials that the search can have when it stops, if a limit says so."""
-        if self.generations is None and self.budget is None:
-            return None
-        generations = self.budget if self.generations is None else self.generations
-        most = self.search.trials_after(generations or 0)
-        return min(most, self.budget or most)
+        if self.generations is not None:
+            most = self.search.trials_after(self.generations)
+            return min(most, self.budget or most)
+        if self.budget is not None and not self.search.strategy.continues:
+            return min(self.budget, self.search.space.size)
+        return self.budget
 
     def against_starting(self, number: int, generation: int) -> str:
         if self.budget is not None and number >= self.budget:
@@ -59,25 +60,22 @@ class Limits:
 
         Which other trials have finished by now depends on the workers' luck.
         """
-        every_setting = len(broods.seen) >= broods.space.size and not broods.strategy.continues
-        if every_setting or broods.used_up:
+        if broods.used_up:
             return USED_UP
         generations, trials = broods.known(broods.generation)
         if generations:
-            if self.target is not None or self.stall is not None:
-                self._look_for_improvements(broods.history[self._read : trials])
-            target = None if self.target is None else self.search.traits.shown(self.target)
-            if target is not None and reaches(self._lowest, target):
+            lowest = broods.best_of(trials).error
+            if self.target is not None and reaches(lowest, self.search.traits.shown(self.target)):
                 return f"the target of {self.target:g} was reached"
-            since = trials - 1 - self._improved_at
-            if self.stall is not None and since >= self.stall:
-                return f"it stalled, with no improvement in {since:,} trials"
+            if self.stall is not None:
+                idle = trials - 1 - _first_to_reach(lowest, broods.records).number
+                if idle >= self.stall:
+                    return f"it stalled, with no improvement in {idle:,} trials"
             if self.search.converged_after(generations):
                 return CONVERGED
         return self.against_starting(broods.trials_bred, broods.generation)
 
-    def _look_for_improvements(self, trials: list[Trial]) -> None:
-        for trial in trials:
-            if not trial.stopped and not reaches(self._lowest, trial.error):
-                self._lowest, self._improved_at = trial.error, trial.number
-        self._read += len(trials)
+
+def _first_to_reach(error: float, records: list[Trial]) -> Trial:
+    """A later record that is better only by rounding is no improvement."""
+    return records[bisect_left(records, True, key=lambda trial: reaches(trial.error, error))]

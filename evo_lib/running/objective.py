@@ -1,15 +1,16 @@
 """The objective's protocol. This file is the one place that asks an objective what it can do.
 
 An objective is a function `objective(params)`. It returns an error, or a dict of metrics that holds
-"error". It may instead yield one such result after each epoch, and then the last one counts. If it
-has a second argument that is named `trial` and has no default, it gets an `evaluation.Context`.
+"error". It may instead yield one such result after each epoch, and then the last one counts, unless
+it returns one too. If it has a second argument that is named `trial` and has no default, it gets an
+`evaluation.Context`.
 
 Everything else is optional: the attributes that are listed in `Traits`, and `fingerprint`, any
 value that changes whenever the results would. See `sameness.py` for what that is used for.
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -105,9 +106,7 @@ class Maximized:
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         result = self.__wrapped__(*arguments, **named)
-        if isinstance(result, Iterator):
-            return (with_error(step) for step in result)
-        return with_error(result)
+        return _with_errors(result) if isinstance(result, Iterator) else with_error(result)
 
     def __repr__(self) -> str:
         return f"maximize({self.__wrapped__!r})"
@@ -121,6 +120,14 @@ def maximize(objective: Objective) -> Maximized:
     """
     checks.instance("objective", objective, Callable, "a function of params")
     return Maximized(objective)
+
+
+def _with_errors(steps: Iterator[Any]) -> Generator[Any, None, Any]:
+    try:
+        while True:
+            yield with_error(next(steps))
+    except StopIteration as end:
+        return None if end.value is None else with_error(end.value)
 
 
 def with_error(result: Any) -> dict[str, Any]:

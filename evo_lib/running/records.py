@@ -176,7 +176,7 @@ def _finished_trial(record: Record, history: History, beside: Path) -> Trial:
     if trial.folder:
         trial.folder = Path(os.path.normpath(beside / trial.folder))
     if "ended" not in record:  # format 1 has no clock, so its trials count as run one by one
-        trial.started = history.history[-1].ended if history.history else 0.0
+        trial.started = history.elapsed
         trial.ended = trial.started + trial.seconds
     return trial
 

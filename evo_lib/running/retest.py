@@ -1,14 +1,12 @@
 """A second look at the finalists, because under noise the lowest error is partly luck."""
 
 import math
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.broods import seed_from
-from evo_lib.running.evaluation import Context, Evaluation, Job
+from evo_lib.running.evaluation import Evaluation
 from evo_lib.running.history import History
 from evo_lib.running.objective import Objective, Traits
 
@@ -26,11 +24,7 @@ class Retest:
     def __call__(self, job: tuple[Trial, int]) -> float:
         trial, repeat = job
         objective = self.reseeded(repeat + 1) if self.reseeded else self.objective
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            seed = seed_from(trial.seed, repeat)
-            context = Context(trial.number, trial.generation, seed, Path(folder))
-            error = Evaluation(objective)(Job(trial.params, context)).metrics["error"]
-        return math.inf if math.isnan(error) else error
+        return Evaluation(objective).again(trial, seed_from(trial.seed, repeat))
 
 
 def table(search: History, finalists: Sequence[Trial]) -> "pd.DataFrame":

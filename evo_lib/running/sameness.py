@@ -1,27 +1,26 @@
 """Is it still the same objective? Results of other code or data must never be mixed in.
 
-An objective with a `fingerprint` answers for itself. For any other, we compare a hash of its own
-code, and evaluate one recorded trial again. That sees a change in anything that the trial uses:
-data, files, variables and other functions.
+An objective with a `fingerprint` answers for itself. For any other, we evaluate one recorded trial
+again, which sees a change in anything that the trial uses: data, files, variables and functions.
+For edits that affect only other settings, we compare hashes of its code and that of its helpers.
 """
 
 import math
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from evo_lib.evolution.trial import Trial
 from evo_lib.rounding import SINGLE_PRECISION
-from evo_lib.running.digests import PYTHON, digest, own_code
-from evo_lib.running.evaluation import Context, Evaluation, Job
-from evo_lib.running.objective import Objective, fingerprint_of
+from evo_lib.running.digests import PYTHON, digest, helpers, own_code
+from evo_lib.running.evaluation import Evaluation
+from evo_lib.running.objective import Objective, Traits, fingerprint_of
 
+HELPER = "the code of its helper"
 ANYWAY = "If you know that the objective is the same, pass check_objective=False."
 
 
 def identify(objective: Objective | None) -> dict[str, str]:
-    """Short texts that change when the objective's fingerprint does, or else its own code."""
+    """Short texts that change when the objective's fingerprint does, or else its code."""
     if objective is None:
         return {}
     fingerprint = fingerprint_of(objective)
@@ -29,7 +28,10 @@ def identify(objective: Objective | None) -> dict[str, str]:
         return {f"objective: {name}": digest(part) for name, part in fingerprint.items()}
     if fingerprint is not None:
         return {"objective": digest(fingerprint)}
-    return identify_code("objective", objective)
+    identity = identify_code("objective", objective)
+    for name, code in helpers(objective).items():
+        identity[f"{HELPER} {name} ({PYTHON})"] = digest(code)
+    return identity
 
 
 def identify_code(name: str, *functions: Any) -> dict[str, str]:
@@ -58,21 +60,24 @@ def refuse_other(
     if objective is None:
         return
     present = identify(objective)
-    changed = differences(identity, present)
+    # Of an edit to a helper, the trial's two errors tell the user more than two hashes would.
+    changed = differences(identity, {name: present[name] for name in present if HELPER not in name})
     vouched_for = fingerprint_of(objective) is not None and present.keys() == identity.keys()
     if not changed and not vouched_for and (trial := _most_telling(trials)):
         evaluation = evaluation or Evaluation(objective)
-        recorded, again = trial.error, _evaluate_again(evaluation, trial)
-        if not _alike(recorded, again):
-            once_more = _evaluate_again(evaluation, trial)
-            if not _alike(again, once_more):
+        traits, again = Traits.of(objective), _evaluate_again(evaluation, trial)
+        if not _alike(trial.error, again):
+            changed = (
+                f"for {trial.params} the {traits.result} was {traits.shown(trial.error):.8g} and "
+                f"is now {traits.shown(again):.8g}"
+            )
+            if not _alike(again, once_more := _evaluate_again(evaluation, trial)):
                 raise ValueError(
                     f"{source} cannot be checked, because the objective is too noisy to tell "
-                    f"whether it has changed. For {trial.params} the error was {recorded:.8g}, and "
-                    f"is now {again:.8g} and then {once_more:.8g}. Seed your training. {ANYWAY}"
+                    f"whether it has changed: {changed}, and then {traits.shown(once_more):.8g}. "
+                    f"Seed your training. {ANYWAY}"
                 )
-            changed = f"for {trial.params} the error was {recorded:.8g} and is now {again:.8g}"
-    if changed:
+    if changed := changed or differences(identity, present):
         raise ValueError(
             f"{source} holds the results of another objective: {changed}. {way_on} {ANYWAY}"
         )
@@ -86,15 +91,12 @@ def _most_telling(trials: Sequence[Trial]) -> Trial | None:
 
 def _evaluate_again(evaluation: Evaluation, trial: Trial) -> float:
     """The whole trial runs: the start of a learning curve would not show that it got longer."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        context = Context(trial.number, trial.generation, trial.seed, Path(folder))
-        try:
-            return float(evaluation(Job(trial.params, context)).metrics["error"])
-        except Exception as error:
-            error.add_note(f"That was a recorded trial, run again to check the objective. {ANYWAY}")
-            raise
+    try:
+        return evaluation.again(trial, trial.seed)
+    except Exception as error:
+        error.add_note(f"That was a recorded trial, run again to check the objective. {ANYWAY}")
+        raise
 
 
 def _alike(one: float, other: float) -> bool:
-    both_failed = math.isnan(one) and math.isnan(other)
-    return both_failed or math.isclose(one, other, rel_tol=SINGLE_PRECISION)
+    return math.isclose(one, other, rel_tol=SINGLE_PRECISION)

@@ -30,7 +30,7 @@ from evo_lib.running.history import History
 from evo_lib.running.journal import Journal
 from evo_lib.running.ledger import Ledger
 from evo_lib.running.limits import Limits
-from evo_lib.running.objective import Objective, with_error
+from evo_lib.running.objective import Objective, fingerprint_of, with_error
 from evo_lib.running.resuming import resume
 from evo_lib.running.workers import Workers
 
@@ -64,6 +64,7 @@ class Search(Ledger):
         stop_early: bool = False,
         curves: bool = False,
     ) -> None:
+        space = as_space(space)
         checks.instance("objective", objective, (Callable, type(None)), "a function of params")
         if strategy is None:
             from evo_lib.strategies.guided import Guided  # loads SciPy, which others do not need
@@ -72,7 +73,7 @@ class Search(Ledger):
         checks.instance("strategy", strategy, Strategy, "a strategy such as evo.SteadyState()")
         self._checks_objective = checks.flag("check_objective", check_objective)
         file = None if journal is None else Journal(journal)
-        super().__init__(as_space(space), strategy, checks.whole("seed", seed), objective, file)
+        super().__init__(space, strategy, checks.whole("seed", seed), objective, file)
         self.identity = sameness.identify(objective)
         self.stop_early = checks.flag("stop_early", stop_early)
         self.evaluation = self._evaluation(checks.flag("curves", curves) or stop_early)
@@ -157,7 +158,8 @@ class Search(Ledger):
         limits = Limits(self, budget, generations, seconds, target, stall)
         caught = as_catch(catch)
         checks.instance("callback", callback, (Callable, type(None)), "a function of a trial")
-        if self._checks_objective:  # its rows may have been edited since the search was made
+        # Its rows may have been edited since the search was made. Code may be mended after a crash.
+        if self._checks_objective and fingerprint_of(self.objective) is not None:
             way_on = "Create a new Search."
             sameness.refuse_other(self.objective, self.identity, [], "This search", way_on)
         self.stop_reason = ""
@@ -249,7 +251,7 @@ class Search(Ledger):
             context = Context(trial.number, trial.generation, trial.seed, trial.folder, parent)
         if self.stop_early:
             _, known = broods.known(trial.generation)
-            rule = early_stopping.rule_from(broods.history[:known])
+            rule = early_stopping.rule_from(broods, known)
         return Job(trial.params, context, rule, catch)
 
     def _warn_if_idle(self, workers: int) -> None:

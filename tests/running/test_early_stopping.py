@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import evo_lib as evo
-from evo_lib.running.early_stopping import Rule, rule_from
+from evo_lib.running.early_stopping import Rule
 
 EPOCHS = np.arange(1, 41)
-RULE = Rule(tuple(0.2 + 0.5 / EPOCHS), 40)
+RULE = Rule(tuple(0.2 + 0.5 / EPOCHS), 0.2 + 0.5 / 40, 40)
 
 
 def first_stop(curve, rule=RULE):
@@ -45,7 +45,7 @@ def test_a_diverged_trial_stops_and_fails():
 
 
 def test_a_trial_may_outlast_a_best_trial_that_was_short():
-    assert first_stop(0.1 + 2 / EPOCHS, Rule((0.5, 0.3), 40)) is None
+    assert first_stop(0.1 + 2 / EPOCHS, Rule((0.5, 0.3), 0.3, 40)) is None
 
 
 def learner(params):
@@ -54,8 +54,21 @@ def learner(params):
 
 
 def test_there_is_no_rule_until_a_trial_has_succeeded():
-    search = evo.Search({"x": range(9)}, lambda params: iter([1, math.nan])).run(3)
-    assert rule_from(search.history) is None
+    def diverging(params):
+        return iter([1, *[math.nan] * 39])
+
+    search = evo.Search({"x": range(9)}, diverging, evo.HillClimb(), stop_early=True).run(5)
+    assert [len(trial.curve) for trial in search.history] == [40] * 5
+
+
+def test_a_stopped_trial_ranks_below_the_best_if_results_are_on_another_scale_than_curves():
+    def objective(params):
+        yield from learner(params)
+        return 100 + params["x"]
+
+    search = evo.Search({"x": evo.Range(0, 1)}, objective, evo.RandomSearch(), stop_early=True)
+    stopped = [trial.error for trial in search.run(30).history if trial.stopped]
+    assert min(stopped) > search.best.error
 
 
 def test_it_saves_epochs_and_stops_no_trial_that_would_have_been_a_record():

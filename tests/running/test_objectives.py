@@ -1,6 +1,7 @@
 """The forms that an objective can have, and trials that go wrong."""
 
 import os
+import pickle
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,31 @@ def test_maximize_finds_and_shows_the_highest_score(form, tmp_path):
     assert climbed.best.score >= 0.8 > climbed.history[-2].score
     with pytest.raises(ValueError, match="maximize"):
         search(accuracy, journal=tmp_path / "run.jsonl", check_objective=False)
+
+
+@pytest.mark.parametrize("wrap", [lambda objective: objective, evo.maximize])
+def test_what_an_objective_returns_after_its_curve_is_the_result(wrap):
+    def objective(params):
+        yield from (3, 2)
+        return 100
+
+    found = search(wrap(objective)).run(1)
+    assert found.traits.shown(found.best.error) == 100
+    assert [found.traits.shown(error) for error in found.best.curve] == [3, 2]
+    assert f"{found.traits.result}=100" in repr(found.best)
+
+
+def test_a_strategy_without_brackets_and_swapped_arguments_are_named():
+    with pytest.raises(TypeError, match=r"mean Generational\(\)"):
+        evo.Search(SPACE, len, evo.Generational)
+    with pytest.raises(TypeError, match="space must be a Space"):
+        evo.Search(len, SPACE)
+
+
+def test_a_search_with_a_journal_can_be_pickled(tmp_path):
+    found = search(len, journal=tmp_path / "run.jsonl").run(3)
+    assert len(pickle.loads(pickle.dumps(found)).run(5).history) == 5
+    assert len(evo.Search.open(tmp_path / "run.jsonl").history) == 5
 
 
 def test_only_an_argument_named_trial_without_a_default_gets_the_trial():

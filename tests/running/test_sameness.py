@@ -93,6 +93,47 @@ def test_an_edit_that_touches_only_other_settings_is_seen(form):
         attach(objective(99))
 
 
+HELPERS = """
+import functools, torch
+LOG = []
+class Net(torch.nn.Module):
+    def __init__(self, x):
+        super().__init__()
+        self.size = 7 if x > 98 else 1
+@functools.cache
+def penalty(x): return 3 if x > 98 else 0
+def build(x): return Net(x).size + sum(penalty(one) for one in [x])
+def unused(): return 5
+def objective(params): return build(params["x"])
+"""
+
+
+@pytest.mark.parametrize(("old", "named"), [("7 if", "Net"), ("3 if", "penalty")])
+def test_an_edit_to_a_helper_is_seen_though_no_recorded_trial_shows_it(old, named):
+    attach(run_cell(HELPERS)).run(3)
+    assert len(attach(run_cell(HELPERS.replace("return 5", "return 6"))).history) == 3
+    with pytest.raises(ValueError, match=f"the code of its helper {named}"):
+        attach(run_cell(HELPERS.replace(old, "-1 if")))
+
+
+def test_a_live_search_goes_on_after_a_helper_that_crashed_is_mended():
+    objective = run_cell(HELPERS.replace("3 if x > 98", "1 / 0 if x == 5"))
+    search = evo.Search({"x": range(20)}, objective, evo.RandomSearch())
+    with pytest.raises(ZeroDivisionError):
+        search.run(20)
+    exec("def penalty(x): return 0", objective.__globals__)
+    assert len(search.run(20).history) == 20
+
+
+def test_the_refusal_of_a_maximized_objective_gives_scores():
+    def scaled(params, scale):
+        return scale
+
+    attach(evo.maximize(functools.partial(scaled, scale=1))).run(2)
+    with pytest.raises(ValueError, match="score was 1 and is now 2"):
+        attach(evo.maximize(functools.partial(scaled, scale=2)))
+
+
 def test_a_perfect_trial_does_not_hide_a_change_of_scale():
     def scaled(params, scale):
         return scale * params["x"]
