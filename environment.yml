@@ -34,4 +34,4 @@ dependencies:
       - cmaes>=0.12
       - loky>=3.7
       - python-calamine>=0.12
-      - --editable .[dev]
+      - --editable .[lab]
