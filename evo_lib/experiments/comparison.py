@@ -73,6 +73,8 @@ def compare(
     traits = Traits.of(objective)
 
     folder = None if journal is None else Path(journal).expanduser().resolve()
+    if folder and folder.is_file():
+        raise NotADirectoryError(checks.refusal("journal", "a folder rather than a file", journal))
     if folder is None and (traits.takes_trial or any(one.continues for one in named.values())):
         folder = Folders(None).root  # a worker's own temporary folder would end with the worker
     folders = {name: folder / _folder_name(name) for name in named} if folder else {}

@@ -11,7 +11,6 @@ import numpy as np
 
 from evo_lib import checks
 from evo_lib.evolution.space import Space
-from evo_lib.experiments.grid import FORBIDDEN
 from evo_lib.experiments.landscape import Landscape
 from evo_lib.running.history import History
 
@@ -31,7 +30,7 @@ def importance(source: History | Landscape) -> dict[str, float]:
     if isinstance(source, History):
         effects = _estimated_effects(source)
     else:
-        errors = np.ma.array(source.metrics["error"] * 1.0, mask=source.stand_ins == FORBIDDEN)
+        errors = np.ma.array(source.metrics["error"] * 1.0, mask=~source.allowed)
         errors[~errors.mask] = _tamed(errors.compressed())
         effects = np.array([errors.var(axis=gene).mean() for gene in range(errors.ndim)])
     shares = (effects / (effects.sum() or 1)).tolist()

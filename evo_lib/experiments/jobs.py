@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
+
 from evo_lib import cores
 from evo_lib.progress import progress_bar
 from evo_lib.running.workers import Workers
@@ -31,8 +33,6 @@ class Batch:
         return results
 
     def can_travel(self) -> bool:
-        import cloudpickle
-
         try:
             return self.releases_gil or bool(cloudpickle.dumps(self))
         except Exception:  # each kind of object objects to pickling in its own way

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from evo_lib import checks, files
 from evo_lib.evolution.space import Params, Space, as_space
-from evo_lib.experiments import grid, landscape_file, recording
+from evo_lib.experiments import grid, recording
 from evo_lib.rounding import settled
 from evo_lib.running.history import History
 from evo_lib.running.objective import Traits
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Genes = Space | Mapping[str, Any]
+FORMAT = 2  # docs/formats.md describes both versions
 
 
 class Landscape:
@@ -54,9 +55,9 @@ class Landscape:
         self._error_is_score = checks.flag("maximized", maximized)
         self.maximized = maximized and metric == "error"
         if self.space.conditional:
-            errors, allowed = self.metrics["error"], self.stand_ins != grid.FORBIDDEN
-            of_stand_ins = errors.flat[self.stand_ins[allowed]]
-            if not np.array_equal(of_stand_ins, errors[allowed], equal_nan=True):
+            errors = self.metrics["error"]
+            of_stand_ins = errors.flat[self.stand_ins[self.allowed]]
+            if not np.array_equal(of_stand_ins, errors[self.allowed], equal_nan=True):
                 raise ValueError("The errors differ with a gene that `When` makes absent")
 
     @classmethod
@@ -103,6 +104,10 @@ class Landscape:
     @cached_property
     def stand_ins(self) -> np.ndarray:
         return grid.stand_ins(self.space)
+
+    @property
+    def allowed(self) -> np.ndarray:
+        return self.stand_ins != grid.FORBIDDEN
 
     @cached_property
     def counted(self) -> np.ndarray:
@@ -192,14 +197,21 @@ class Landscape:
 
     def save(self, path: files.PathLike) -> Path:
         """Write a `.npz` file. Values such as tuples become text; `within` brings them back."""
-        about = {"metric": self.metric, "labels": self.labels, "maximized": self._error_is_score}
-        allowed = self.stand_ins != grid.FORBIDDEN
-        return landscape_file.save(path, self.space, self._stored, allowed, about)
+        header = {
+            "space": self.space.describe(),
+            "metrics": list(self._stored),
+            "metric": self.metric,
+            "labels": self.labels,
+            "maximized": self._error_is_score,
+        }
+        arrays = {f"metric_{at}": table for at, table in enumerate(self._stored.values())}
+        arrays["allowed"] = self.allowed  # a file holds no code, but a constraint's answers
+        return files.save_archive(path, "landscape", FORMAT, header, arrays)
 
-    @classmethod
-    def load(cls, path: files.PathLike) -> "Landscape":
+    @staticmethod
+    def load(path: files.PathLike) -> "Landscape":
         """Read a file that `save` or `record` wrote."""
-        return landscape_file.load(path, cls)
+        return files.load_archive(path, "landscape", FORMAT, _build)
 
     def __repr__(self) -> str:
         failures = np.isinf(self.errors).sum()
@@ -209,6 +221,27 @@ class Landscape:
             best = format_number(Traits.of(self).shown(self.optimum))
             lines.append(f"Best {self.label}: {best}, at {setting}")
         return "\n".join([*lines, f"Metrics: {', '.join(self.metrics)}"])
+
+
+def _build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Landscape:
+    space, names = Space.from_description(header["space"]), header["metrics"]
+    # Were Space to reorder the values, each error would land on another setting.
+    if repr(space.describe()) != repr(header["space"]):
+        raise ValueError("its genes hold values that are repeated or out of order")
+    maximized = False
+    if header["version"] > 1:
+        maximized = header["maximized"]
+        allowed = grid.as_table("allowed", arrays.pop("allowed"), space)
+        if not allowed.all():
+            space = space.where(partial(_is_allowed, space, allowed))
+    if not isinstance(names, list) or not len(names) == len(set(names)) == len(arrays):
+        raise ValueError("its metrics do not match its arrays")
+    metrics = {name: arrays[f"metric_{at}"] for at, name in enumerate(names)}
+    return Landscape(space, metrics, header["metric"], header["labels"], maximized)
+
+
+def _is_allowed(space: Space, allowed: np.ndarray, params: Params) -> bool:
+    return bool(allowed[space.encode(params)])
 
 
 def ground_truth(searches: Sequence[History]) -> tuple[Landscape | None, float | None]:

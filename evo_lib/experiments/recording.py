@@ -4,7 +4,6 @@ import json
 import math
 import os
 import zlib
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +34,11 @@ def record(
 ) -> dict[str, np.ndarray]:
     """An array for each metric that is a number. NaN marks a failed or forbidden setting."""
     grid.check_size(space)
-    epochs = _ladder(space, objective)
+    evaluation, traits = Evaluation(objective), Traits.of(objective)
+    # One training may give the results for all the values of "epochs", like rungs of a ladder.
+    is_plain = not (space.conditional or space.constraints)
+    ladder = traits.along_epochs if is_plain and "epochs" in space else None
+    epochs = grid.values_of(space["epochs"]) if ladder else []
     starts = space.narrow(epochs=epochs[-1:]) if epochs else space
     numbers = grid.stand_ins(starts)
     finished: dict[int, Rungs] = {grid.FORBIDDEN: [{} for _ in epochs or [0]]}
@@ -43,8 +46,12 @@ def record(
         plan = {"version": NOTES_VERSION, "space": digest(space.describe()), "ladder": bool(epochs)}
         finished |= _resume(notes, plan, starts, objective, check)
     jobs = [number for number in np.unique(numbers).tolist() if number not in finished]
-    traits = Traits.of(objective)
-    evaluate = partial(_evaluate, Evaluation(objective), traits, starts, epochs)
+
+    def evaluate(number: int) -> Rungs:
+        params = starts.decode(_genome(starts, number))
+        results = ladder(params, epochs) if ladder else [evaluation(Job(params)).metrics]
+        return [_only_numbers(as_metrics(result)) for result in results]
+
     with Path(notes or os.devnull).open("ab", buffering=0) as file:
 
         def keep(number: int, rungs: Rungs) -> None:
@@ -52,8 +59,7 @@ def record(
             if notes is not None:
                 file.write(_line([number, rungs]))
 
-        batch = Batch(evaluate, traits.releases_gil)
-        run_jobs(batch, jobs, keep, workers, "setting", progress)
+        run_jobs(Batch(evaluate, traits.releases_gil), jobs, keep, workers, "setting", progress)
     rows = [row for number in numbers.ravel().tolist() for row in finished[number]]
     metrics = {}
     for name in dict.fromkeys(name for row in rows for name in row):
@@ -64,23 +70,8 @@ def record(
     return metrics
 
 
-def _ladder(space: Space, objective: Objective) -> list[int]:
-    """The values of "epochs", if one training can give the results of them all."""
-    is_plain = not (space.conditional or space.constraints)
-    if is_plain and "epochs" in space and Traits.of(objective).along_epochs:
-        return [space["epochs"][at] for at in range(len(space["epochs"]))]
-    return []
-
-
-def _evaluate(
-    evaluation: Evaluation, traits: Traits, space: Space, epochs: list[int], number: int
-) -> Rungs:
-    params = space.decode(_genome(space, number))
-    if epochs and traits.along_epochs:
-        results = list(map(as_metrics, traits.along_epochs(params, epochs)))
-    else:
-        results = [evaluation(Job(params)).metrics]
-    return [{name: v for name, v in row.items() if isinstance(v, int | float)} for row in results]
+def _only_numbers(metrics: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in metrics.items() if isinstance(value, int | float)}
 
 
 def _genome(space: Space, number: int) -> Genome:

@@ -67,9 +67,9 @@ def true_values(data: Dataset, rows: pd.DataFrame) -> np.ndarray:
 
 def _edited(data: Dataset, copy: Dataset, with_test: bool) -> bool:
     """Comparing takes a tenth of the time of a fingerprint, so every trial can afford it."""
-    if with_test and not data.test.equals(copy.test):
+    if with_test and not copy.test.equals(data.test):
         return True
-    return data.roles != copy.roles or not data.train.equals(copy.train)
+    return data.roles != copy.roles or not copy.train.equals(data.train)
 
 
 def encode_folds(data: Dataset, scale: bool, seed: int, split: int | str, bins: int) -> list[Fold]:

@@ -244,13 +244,13 @@ def test_a_comparison_can_be_stopped():
         "target": ["low", math.nan],
         "workers": [0, "two", 10**6],
         "progress": ["no"],
-        "journal": [3],
+        "journal": [3, __file__],
     }.items(),
 )
 def test_bad_arguments_are_named_before_any_work(name, values):
     for value in values:
         arguments = {"space": TOY.space, "objective": pytest.fail, "strategies": PAIR, name: value}
-        with pytest.raises((TypeError, ValueError), match=name):
+        with pytest.raises((TypeError, ValueError, OSError), match=name):
             evo.compare(**arguments)
 
 
