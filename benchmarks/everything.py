@@ -90,11 +90,23 @@ def drawn(plot, subject):
     plot(subject, ax=Figure(layout="constrained").subplots()).figure.savefig(BytesIO())
 
 
-def rich(params):
+def rich(params, epochs=10):
     """A score for RICH, with a learning curve."""
     last = 1 - abs(math.log10(params["rate"]) + 2) / 10 - 2 / params["width"]
-    for epoch in range(1, 11):
+    for epoch in range(1, epochs + 1):
         yield last - (1 - params.get("momentum", 0.5)) / epoch
+
+
+class Nudge(evo.Strategy):
+    def breed(self, search, rng):
+        while True:
+            yield evo.operators.redraw(search.best.genome, search.space, 0.3, rng)
+
+
+def step_by_step(toy, budget):
+    search = evo.Search(toy.space, toy, evo.SteadyState())
+    for total in range(1, budget + 1):
+        search.run(total, stall=budget, **QUIET)
 
 
 def searches(scale, folder):
@@ -104,12 +116,32 @@ def searches(scale, folder):
     def run(kind, space=landscape.space, objective=landscape, budget=budget, **options):
         return evo.Search(space, objective, kind(), **options).run(budget, **QUIET)
 
+    def children(kind):
+        """How many it breeds for so many trials, with those that it keeps or refuses as repeats."""
+        search = run(kind)
+        repeats = sum(map(len, search.repeats.values()))
+        return len(search.history) + repeats + sum(len(one.refused) for one in search.history)
+
     for kind in [*PLAIN, evo.NSGA2, evo.DifferentialEvolution, evo.CMAES]:
-        yield kind.__name__, size, partial(run, kind)
+        yield kind.__name__, f"{size}, {children(kind):,} children", partial(run, kind)
     on_ranges = partial(run, space=RICH, objective=evo.maximize(rich))
     yield "SteadyState, ranges and curves", size, partial(on_ranges, evo.SteadyState)
     yield "the same, stop_early", size, partial(on_ranges, evo.SteadyState, stop_early=True)
     yield "SteadyState, lag", size, partial(run, partial(evo.SteadyState, lag=8))
+    long_curves = partial(rich, epochs=1000 * scale)
+    stopping = partial(run, evo.HillClimb, RICH, evo.maximize(long_curves), 10, stop_early=True)
+    yield "stop_early, 10 trials", f"{1000 * scale:,} epochs", stopping
+    sphere = evo.toys.Sphere(6)
+    for kind in evo.Generational, evo.NSGA2, evo.DifferentialEvolution, evo.CMAES:
+        crowd = partial(run, partial(kind, 250 * scale), sphere.space, sphere, 1000 * scale)
+        yield f"{kind.__name__}, 4 generations", f"{250 * scale} members", crowd
+    long = f"{1000 * scale:,} trials"
+    yield (
+        "a strategy that reads best",
+        long,
+        partial(run, Nudge, sphere.space, sphere, 1000 * scale),
+    )
+    yield "one run for each trial", long, partial(step_by_step, sphere, 1000 * scale)
     few = {"budget": 50 * scale}
     yield "Guided", f"{50 * scale} trials", partial(run, evo.Guided, **few)
     yield "Guided, ranges", f"{50 * scale} trials", partial(on_ranges, evo.Guided, **few)
@@ -239,10 +271,11 @@ def main():
         for scale in 1, 10:
             with tempfile.TemporaryDirectory() as folder:
                 for name, size, *work in group(scale, Path(folder)):
-                    rows.setdefault(name, [size]).append(1000 * seconds(*work))
-    table = pd.DataFrame.from_dict(rows, "index", columns=["small input", "ms", "ms at 10x"])
+                    rows.setdefault(name, []).extend([size, 1000 * seconds(*work)])
+    columns = ["small input", "ms", "large input", "ms at 10x"]
+    table = pd.DataFrame.from_dict(rows, "index", columns=columns)
     table["growth"] = table["ms at 10x"] / table["ms"]
-    print(table.to_markdown(floatfmt=("", "", ",.1f", ",.1f", ".1f")))
+    print(table.to_markdown(floatfmt=",.1f"))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from evo_lib.evolution.strategy import State
 
 GRACE = 0.15  # the share of a full training in which no trial is stopped
 HOPE = 1.5  # a trial may speed up by this factor, because slow starters often win
+MOST_LOOKS = 100  # at a curve, because each look reads all of it
 RECENT = 200  # trials, of which the longest counts as a full training
 
 
@@ -22,7 +23,8 @@ class Rule:
     def __call__(self, curve: Sequence[float]) -> float | None:
         """A forecast of the trial's error if it should stop, or else None."""
         epoch = len(curve)
-        if not max(GRACE * self.epochs, 2) <= epoch < self.epochs:
+        is_due = epoch % math.ceil(self.epochs / MOST_LOOKS) == 0
+        if not (is_due and max(GRACE * self.epochs, 2) <= epoch < self.epochs):
             return None
         # Curves are noisy, so a trial counts as being at its lowest error so far.
         lowest = _lowest(curve)

@@ -23,6 +23,14 @@ def test_a_hopeless_trial_stops_after_the_grace_with_a_forecast_of_its_end():
     assert first_stop(curve) == (6, pytest.approx(curve[-1]))
 
 
+def test_a_long_curve_is_looked_at_after_each_hundredth_of_a_training():
+    best = 0.2 + 0.5 / np.arange(1, 2011)
+    assert first_stop(best + 0.4, Rule(tuple(best), best[-1], 2010)) == (
+        315,
+        pytest.approx(best[-1] + 0.4),
+    )
+
+
 def test_a_slow_starter_that_will_win_goes_on():
     assert first_stop(1 - 0.85 * np.log(EPOCHS) / np.log(40)) is None
 
