@@ -17,7 +17,7 @@ from evo_lib.stopping import checkpoint
 FRAME = 0.1  # seconds for which a generation of many children stays on screen, at least
 LONGEST_SHOW = 3.0  # seconds; the most for which a quick search is slowed down
 REPLAY = 4  # how much slower a search is when it is run again
-GAP = 0.4  # seconds between other frames, because the browser takes its time from training
+GAP = 0.5  # seconds between other frames, because the browser takes its time from training
 
 
 class State(Enum):
@@ -59,7 +59,7 @@ class Controller:
         self.search: Any = None
         self.scores: Any = None  # the winner's on the test rows, once the search rests
         self._jobs = Jobs("search", self.fail)
-        self._goal = math.inf  # the generation at which Step pauses
+        self._goal = math.inf  # the generation after which the search rests
         self._shown, self._cost = 0.0, 0.0  # when the latest frame began, and what it took
 
     def start(self, recipe: Recipe, nudged: bool = False, slowness: int | None = None) -> None:
@@ -105,8 +105,8 @@ class Controller:
     def pause(self, state: State = State.PAUSED) -> None:
         self._jobs.cancel()
         if self.search is not None:
-            self.state, self.error = state, None
-            self._jobs.start(partial(self._score, self.search, self.memory))
+            self._goal, self.state, self.error = -math.inf, state, None
+            self._jobs.start(partial(self._come_to_rest, self.search, self.memory, state))
 
     def stop(self) -> None:
         self.pause(State.STOPPED)
@@ -153,13 +153,7 @@ class Controller:
             memory.check()
         with memory.lent_to(search):
             ended = self._breed(search)
-        with self.lock:
-            checkpoint()
-            if not ended and search.generation <= self._goal:
-                return  # Step was pressed just now, and its job goes on
-            self.state = State.FINISHED if ended else State.PAUSED
-            self.show()
-        self._score(search, memory)
+        self._come_to_rest(search, memory, State.FINISHED if ended else State.PAUSED)
 
     def _breed(self, search: Search) -> bool:
         """Run up to the goal, and say whether the search has ended."""
@@ -185,10 +179,10 @@ class Controller:
                 self.pause(State.UNSEEN)
             self.show_if_due(GAP if trial.generation else FRAME)
 
-    def _score(self, search: Search, memory: Memory) -> None:
+    def _come_to_rest(self, search: Search, memory: Memory, state: State) -> None:
         scores = memory.test_scores(search)
         with self.lock:
             checkpoint()
-            if self.state is not State.RUNNING:
-                self.scores = scores
+            if state is State.FINISHED or search.generation > self._goal:  # else it is to go on
+                self.state, self.scores = state, scores
                 self.show()
