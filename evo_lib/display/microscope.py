@@ -20,7 +20,7 @@ OTHER_COLUMNS = 3  # beside the genes: a name, a result and a remark
 TABLE = "border-collapse:separate;border-spacing:2px;margin:0;font-size:12px;table-layout:auto"
 WORDS = "padding:0 3px;text-align:left"
 NAME = "padding:0 1px;text-align:center;font-size:10px;line-height:1.1"
-GENE = "padding:0 3px;text-align:center;white-space:nowrap;border-radius:3px;color:#111"
+GENE = "padding:0 2px;text-align:center;white-space:nowrap;border-radius:3px;color:#111"
 MARKS = {
     "": "",
     "unused": ";background-color:#dddddd;color:#555;opacity:0.55",

@@ -52,7 +52,7 @@ def comparison(
         optimum = offset + sign * result.shown(result.optimum)
     if sign > 0:
         # The results count too, so that a plot by epochs and one by time get the same scale.
-        results = np.concatenate([result.shown(result.finals[name]) for name in names])
+        results = np.concatenate([result.final_errors[name] for name in names])
         style.log_if_wide(ax, "y", np.append(middles, offset + results), optimum)
     for at, (name, (low, middle, high)) in enumerate(zip(names, bands, strict=True)):
         look = style.contestant(at, len(middle))

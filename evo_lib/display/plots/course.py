@@ -1,6 +1,7 @@
 """The course of a search: its errors, its diversity and the winner's descent."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
     if not trials:
         return style.notice(ax, "No trial has been run.")
     landscape, optimum = _truth(search)
-    _scale(ax, search, trials, optimum)
+    scale_errors(ax, search, [trial.error for trial in trials], optimum)
     if search.lowest_error < math.inf:
         label = f"best so far: {_ranked(search, landscape, search.lowest_error)}"
         look = style.curve(style.BLUE)
@@ -103,7 +104,7 @@ def family_tree(search: History, generation: int = -1, *, ax: Axes | None = None
         if trial.number in family:
             family.update(trial.parents)
     landscape, optimum = _truth(search)
-    _scale(ax, search, trials, optimum)
+    scale_errors(ax, search, [trial.error for trial in trials], optimum)
     numbers = [trial.number for trial in trials]
     heights = _dots(ax, search, trials, np.array(numbers), "other trials")
     point = {number: (number, height) for number, height in zip(numbers, heights, strict=True)}
@@ -157,9 +158,9 @@ def generation_ends(search: History, x: str) -> np.ndarray:
     return np.maximum.accumulate(places_of(search, x))[last_trials]
 
 
-def _scale(ax: Axes, search: History, trials: list[Trial], optimum: float | None) -> None:
+def scale_errors(ax: Axes, search: History, errors: Any, optimum: float | None = None) -> None:
     if not search.traits.maximized:  # a log scale would squeeze the best scores together
-        style.log_if_wide(ax, "y", np.array([trial.error for trial in trials], float), optimum)
+        style.log_if_wide(ax, "y", np.array(errors, float), optimum)
 
 
 def _dots(

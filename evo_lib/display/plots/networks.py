@@ -159,9 +159,10 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[..., A
             left, top = STEP_ACROSS * (place % columns), -STEP_DOWN * (place // columns)
             ax.imshow(picture(member.number), extent=(left, left + 1, top - 1, top), aspect="equal")
             is_new = generation > 0 and member.generation == generation
-            _decorate(
-                ax, plane, left, top, is_new, result_of(search, member), shape_of(member.params)
-            )
+            _dots_and_frame(ax, plane, left, top, is_new)
+            words: style.Look = {"size": style.SMALL - 1, "color": style.ink(ax), "va": "bottom"}
+            ax.text(left, top + 0.02, result_of(search, member), weight="bold", **words)
+            ax.text(left + 1, top + 0.02, shape_of(member.params), ha="right", **words)
         ax.set(xlim=(-0.03, STEP_ACROSS * columns), ylim=(top - 1.03, 0.25), xticks=[], yticks=[])
         ax.spines[:].set_visible(False)
         key = [Patch(color=colour, label=style.plain(name)) for name, colour in plane.key]
@@ -172,17 +173,11 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[..., A
     return draw
 
 
-def _decorate(
-    ax: Axes, plane: Plane, left: float, top: float, is_new: bool, error: str, shape: str
-) -> None:
-    """The table's rows, a frame, and the member's error and shape."""
+def _dots_and_frame(ax: Axes, plane: Plane, left: float, top: float, is_new: bool) -> None:
     dots: style.Look = {"s": 4, "edgecolors": "white", "linewidths": 0.25}
     ax.scatter(left + plane.lefts, top - 1 + plane.heights, c=plane.colours, **dots)
     edge: style.Look = {"color": style.GREEN, "lw": 1.4} if is_new else {"color": "0.7", "lw": 0.5}
     ax.plot(left + np.array([0, 1, 1, 0, 0]), top - np.array([0, 0, 1, 1, 0]), **edge)
-    words: style.Look = {"size": style.SMALL - 1, "color": style.ink(ax), "va": "bottom"}
-    ax.text(left, top + 0.02, error, weight="bold", **words)
-    ax.text(left + 1, top + 0.02, shape, ha="right", **words)
 
 
 def _is_quantity(column: pd.Series) -> bool:

@@ -3,8 +3,7 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from matplotlib.collections import LineCollection
 
 from evo_lib import checks
 from evo_lib.display import legends, style
+from evo_lib.display.plots.course import scale_errors
 from evo_lib.display.plots.terrain import gene_ticks
 from evo_lib.display.record import result_of, trials_of
 from evo_lib.evolution.trial import Trial
@@ -46,8 +46,7 @@ def learning_curves(search: History, *, ax: Axes | None = None) -> Axes:
     if best and best.curve:
         points = np.vstack([lines[one.number] for one in _lineage(search, best) if one.curve])
         ax.plot(*points.T, markevery=[-1], label=_name(search, best), **style.curve(style.BLUE))
-    if not search.traits.maximized:
-        style.log_if_wide(ax, "y", np.concatenate([trial.curve for trial in sample]))
+    scale_errors(ax, search, np.concatenate([trial.curve for trial in sample]))
     style.whole_ticks(ax.xaxis)
     ax.autoscale_view()
     legends.on_top(ax)
@@ -83,12 +82,14 @@ def schedule(
     style.whole_ticks(ax.xaxis)
     height = 1 / (len(genes) + 2)  # of a gene's panel; the errors get two of those
     top = _panel(ax, 1 - 2 * height, 2 * height, search.traits.label)
-    _draw(top, search, trials, lineage, lambda trial: float(_shown(search, trial.error)))
-    if not search.traits.maximized:
-        style.log_if_wide(top, "y", np.array([trial.error for trial in trials]))
+    errors = [trial.error for trial in trials]
+    _draw(top, trials, _shown(search, errors), lineage, _name(search, best))
+    scale_errors(top, search, errors)
     for row, name in enumerate(genes):
         panel = _panel(ax, 1 - (row + 3) * height, 0.88 * height, name)
-        _draw(panel, search, trials, lineage, partial(_gene_height, search, name))
+        at = search.space.names.index(name)
+        positions = [one.genome[at] if name in one.params else math.nan for one in trials]
+        _draw(panel, trials, positions, lineage)
         gene_ticks(panel, "y", search.space[name], most=4)
         panel.margins(y=0.15)
     legends.on_top(top)
@@ -104,26 +105,16 @@ def _panel(ax: Axes, bottom: float, height: float, label: str) -> Axes:
 
 
 def _draw(
-    ax: Axes,
-    search: History,
-    trials: list[Trial],
-    lineage: list[Trial],
-    height: Callable[..., float],
+    ax: Axes, trials: list[Trial], heights: Any, lineage: list[Trial], name: str = ""
 ) -> None:
-    point = {trial.number: (trial.generation, height(trial)) for trial in trials}
+    point = {one.number: (one.generation, y) for one, y in zip(trials, heights, strict=True)}
     links = [(point[one.parents[0]], point[one.number]) for one in trials if one.parents]
     ax.add_collection(LineCollection(links, label="members", **OTHERS))
     ax.plot(*np.transpose(list(point.values())), ".", color=style.GREY, markersize=2)
     line, look = np.array([point[one.number] for one in lineage]), style.curve(style.BLUE)
-    ax.plot(*line.T, markevery=[-1], label=_name(search, lineage[-1]), **look)
+    ax.plot(*line.T, markevery=[-1], label=name, **look)
     copies = line[[one.origin == "bred" for one in lineage]]
     ax.plot(*copies.T, "D", color=style.ORANGE, markersize=5, zorder=5, label="copied")
-
-
-def _gene_height(search: History, name: str, trial: Trial) -> float:
-    if name not in trial.params:
-        return math.nan
-    return trial.genome[search.space.names.index(name)]
 
 
 def _lineage(search: History, trial: Trial) -> list[Trial]:

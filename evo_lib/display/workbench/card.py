@@ -64,7 +64,7 @@ def winner(controller: Controller, search: History) -> str:
         return card
     used = isinstance(problem.objective, ClassicObjective)
     rows = "test rows used for selection" if used else "unseen test rows"
-    test = "<small>Scored when the search rests.</small>"
+    test = "<small>Scored when the search ends or pauses.</small>"
     if controller.scores is not None:
         test = _scores(problem.objective, controller.scores)
     heading = f"<h4>On {len(problem.data.test):,} {rows}</h4>"

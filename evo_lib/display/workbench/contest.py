@@ -119,7 +119,8 @@ class Contest:
             ax = style.axes(figure.add_subplot(2, 1, 2), "mutation rate", "population size")
             values = comparison.shown(self._medians()).reshape(len(SIZES), len(RATES))
             heat_maps.table(ax, values, RATES, SIZES, comparison.label, comparison.maximized)
-            ax.plot(*np.add(shown["at"], (0.3, 0)), "o", color=style.ORANGE, markeredgecolor="w")
+            across, down = shown["at"]  # the dot goes below a cell's number
+            ax.plot(across, down + 0.3, "o", color=style.ORANGE, markeredgecolor="w")
             ax.set_title(f"{shown['title']}. The dot marks the sliders.", size=style.SMALL)
             ax.invert_yaxis()
 

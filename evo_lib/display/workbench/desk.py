@@ -51,6 +51,7 @@ class Desk:
     def __init__(self, controller: Controller) -> None:
         self.controller, self.views = controller, Views(controller)
         self._saving, self._table = Saving(self.views), Table(FILE, self._load)
+        self._own: Any = None  # the user's own Problem, if there is one
         self._problem = ""  # its name; there is none to choose while a journal is followed
         self._search: Any = None  # the one that the latest frame showed
         self._refusal = ""  # why the latest action was refused
@@ -61,10 +62,9 @@ class Desk:
     ) -> None:
         self._own = problem if isinstance(problem, Problem) else None
         self._given = {name_of(strategy): strategy}
-        # What is carried over to the next problem's recipe.
-        self._carried: dict[str, Any] = {"strategy": strategy, "seed": seed}
-        self._carried["generations"] = generations or usual_length(strategy)
-        self._choose_problem(OWN_PROBLEM if isinstance(problem, Problem) else problem)
+        # The latest recipe. All but its problem is carried over to the next problem.
+        self._recipe = Recipe(self._own, strategy, generations or usual_length(strategy), seed)
+        self._choose_problem(problem if isinstance(problem, str) else OWN_PROBLEM)
 
     def act(self, name: str, value: Any, nudged: bool = False) -> bool:
         """Give a control a new value, and say whether it was accepted."""
@@ -103,14 +103,14 @@ class Desk:
         problems = [OWN_PROBLEM, *PROBLEMS] if self._own else PROBLEMS
         yield choice("choices", "Problem", problems, self._problem, self._choose_problem)
         strategies = [OWN_STRATEGY, *STRATEGIES] if OWN_STRATEGY in self._given else STRATEGIES
-        strategy = name_of(self._carried["strategy"])
+        strategy = name_of(self._recipe.strategy)
         yield choice("choices", "Strategy", strategies, strategy, self._choose_strategy)
         yield Control("table", "Upload a table", "upload", self._receive)
         if self._problem == self._table.name:
             yield from self._table.controls()
         if not idle:
-            yield from strategy_controls(controller.recipe, self._start)
-            yield from narrowing_controls(controller.recipe, self._start)
+            yield from strategy_controls(self._recipe, self._start)
+            yield from narrowing_controls(self._recipe, self._start)
             yield Control("", "cell", "", self._move_sliders)
 
     def stop(self) -> None:
@@ -119,24 +119,20 @@ class Desk:
 
     def _start(self, recipe: Recipe) -> None:
         self.controller.start(recipe, self._nudged)
-        self._carried = {
-            "strategy": recipe.strategy,
-            "generations": recipe.generations,
-            "seed": recipe.seed,
-        }
+        self._recipe = recipe
 
     def _move_sliders(self, cell: list[Any]) -> None:
         size, rate = cell
-        self._start(self.controller.recipe.with_settings(population_size=size, mutation_rate=rate))
+        self._start(self._recipe.with_settings(population_size=size, mutation_rate=rate))
 
     def _choose_strategy(self, name: str) -> None:
         strategy = self._given.get(name) or getattr(evo, name)()
-        changes: dict[str, Any] = {"strategy": strategy, "generations": usual_length(strategy)}
-        if self.controller.search is None:
-            self._carried |= changes
+        recipe = replace(self._recipe, strategy=strategy, generations=usual_length(strategy))
+        if self.controller.search is None:  # perhaps the old strategy did not suit the problem
+            self._recipe = recipe
             self._load()
         else:
-            self._start(replace(self.controller.recipe, **changes))
+            self._start(recipe)
 
     def _choose_problem(self, name: str) -> None:
         self._problem = name
@@ -162,7 +158,7 @@ class Desk:
         elif self._problem != OWN_PROBLEM:
             problem = self._table.problem()
         if problem:
-            self._start(Recipe(problem, **self._carried))
+            self._start(replace(self._recipe, problem=problem, narrowed={}))
 
     def frame(self) -> dict[str, Any]:
         """The parts of the panel. While it is stale, the browser dims the view that it has."""

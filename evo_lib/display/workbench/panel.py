@@ -39,7 +39,7 @@ class Workbench(anywidget.AnyWidget):
 
     `Workbench()` evolves networks on the People table. `Workbench(space, objective)` searches
     any objective, and `Workbench(objective=...)` one that brings its own space.
-    `search` is the current search, `wait()` returns it once it rests, and `code` reproduces it.
+    `search` is the current search, `wait()` waits for it, and `code` reproduces it.
 
     problem: a name from the list Problem, such as "Spirals".
     strategy: the one to start with, which may be your own. The default is the classic method.
@@ -83,7 +83,7 @@ class Workbench(anywidget.AnyWidget):
         self._heard: float | None = None  # when the browser last spoke, or should have begun to
         self._asked: float | None = None  # when it got a question that it has not answered
         controller: Any = Controller(self, reuse) if journal is None else Follower(self)
-        self._desk = Desk(controller)
+        self._controller, self._desk = controller, Desk(controller)
         with controller.lock:
             if journal is None:
                 self._desk.open(chosen, strategy or SteadyState(), generations, seed)
@@ -95,12 +95,12 @@ class Workbench(anywidget.AnyWidget):
 
     @property
     def search(self) -> Search:
-        return self._desk.controller.search
+        return self._controller.search
 
     @property
     def code(self) -> str:
         """The Python that reproduces what is on screen."""
-        with self._desk.controller.lock:
+        with self._controller.lock:
             return self._desk.code()
 
     def wait(self) -> Search:
@@ -108,27 +108,27 @@ class Workbench(anywidget.AnyWidget):
 
         If it failed, this raises the error. Its finished trials are still in `search`.
         """
-        self._desk.controller.resume_if_unseen()
+        self._controller.resume_if_unseen()
         try:
-            self._desk.controller.wait()
+            self._controller.wait()
         except KeyboardInterrupt:
             self.stop()
             raise
-        if self._desk.controller.error:
-            raise self._desk.controller.error
+        if self._controller.error:
+            raise self._controller.error
         return self.search
 
     def stop(self) -> None:
         """End the current search. Its finished trials are kept."""
-        with self._desk.controller.lock:
+        with self._controller.lock:
             self._desk.stop()
-            self._desk.controller.show()
+            self._controller.show()
 
     def close(self) -> None:
         """End the current search, and take the workbench off the screen."""
         if getattr(self, "comm", None) is not None:
             if hasattr(self, "_desk"):
-                self._desk.controller.close()
+                self._controller.close()
                 self._desk.views.stop()
             self.layout.close()
             super().close()
@@ -160,7 +160,7 @@ class Workbench(anywidget.AnyWidget):
 
     def _receive(self, _: Any, message: Any, buffers: list[bytes]) -> None:
         self.present, self._heard, self._asked = True, time.monotonic(), None
-        controller, views, accepted = self._desk.controller, self._desk.views, True
+        controller, views, accepted = self._controller, self._desk.views, True
         if message == "here":
             controller.resume_if_unseen()
             return

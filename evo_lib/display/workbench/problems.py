@@ -19,7 +19,7 @@ RECORDED = "People, recorded"
 READY_MADE = {
     **{
         name: (
-            f"Networks that tell blue from orange in the {name.lower()}",
+            f"Networks that predict the colour in the {name.lower()}",
             f"objective = evo.Playground({name.lower()!r})\n{OWN_SPACE}",
         )
         for name in SHAPES
