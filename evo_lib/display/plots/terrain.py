@@ -76,7 +76,7 @@ def landscape_slice(
     bar.ax.yaxis.set_inverted(traits.maximized)
     ax.set_yticks([])
     for side, name in zip("xy", names, strict=False):
-        gene_ticks(ax, side, space[name])
+        _name_ticks(ax, side, space[name])
     _draw_search(ax, search, genes)
     if answers_at_once and source.space == space:
         best = space.encode(source.best_params)
@@ -139,18 +139,13 @@ def _lowest_seen(search: History, genes: list[int]) -> np.ndarray:
     return grid
 
 
-def gene_ticks(ax: Axes, side: str, gene: Any, most: int = 11) -> None:
-    """Write a gene's values along an axis of its positions."""
+def _name_ticks(ax: Axes, side: str, gene: Any) -> None:
     if not gene.fine:
-        style.named_ticks(ax, side, gene, most)
+        style.named_ticks(ax, side, gene, most=11)
         return
     low, high = gene[0], gene[-1]
     is_vast = gene.log and high > 50 * low
-    locator = (
-        LogLocator(numticks=most)
-        if is_vast
-        else MaxNLocator(most // 2 + 1, integer=isinstance(low, int))
-    )
+    locator = LogLocator(numticks=8) if is_vast else MaxNLocator(6, integer=isinstance(low, int))
     positions = []
     for value in map(float, locator.tick_values(low, high)):
         with suppress(ValueError):  # it lies outside the gene, or between two of its steps

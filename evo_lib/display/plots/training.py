@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator
 
 from evo_lib import checks
 from evo_lib.display import legends, style
 from evo_lib.display.plots.course import scale_errors
-from evo_lib.display.plots.terrain import gene_ticks
 from evo_lib.display.record import result_of, trials_of
 from evo_lib.evolution.trial import Trial
 from evo_lib.running.history import History
@@ -68,7 +68,7 @@ def schedule(
     is_new, ax = ax is None, style.axes(ax, "round")
     if best is None:
         return style.notice(ax, "No trial has succeeded.")
-    lineage = _lineage(search, best)
+    lineage, winner = _lineage(search, best), _name(search, best)
     if genes is None:
         names = search.space.names
         changes = Counter(names[at] for trial in lineage for at in trial.mutated)
@@ -83,14 +83,18 @@ def schedule(
     height = 1 / (len(genes) + 2)  # of a gene's panel; the errors get two of those
     top = _panel(ax, 1 - 2 * height, 2 * height, search.traits.label)
     errors = [trial.error for trial in trials]
-    _draw(top, trials, _shown(search, errors), lineage, _name(search, best))
+    _draw(top, trials, _shown(search, errors), lineage, winner)
     scale_errors(top, search, errors)
     for row, name in enumerate(genes):
-        panel = _panel(ax, 1 - (row + 3) * height, 0.88 * height, name)
-        at = search.space.names.index(name)
-        positions = [one.genome[at] if name in one.params else math.nan for one in trials]
-        _draw(panel, trials, positions, lineage)
-        gene_ticks(panel, "y", search.space[name], most=4)
+        gene, panel = search.space[name], _panel(ax, 1 - (row + 3) * height, 0.88 * height, name)
+        _draw(panel, trials, [_gene_height(gene, name, one) for one in trials], lineage, winner)
+        if not gene.fine:
+            style.named_ticks(panel, "y", gene, most=4)
+        elif gene.log:
+            panel.set_yscale("log")
+            panel.yaxis.set_major_locator(LogLocator(numticks=4))
+            panel.yaxis.set_major_formatter("{x:g}")
+            panel.minorticks_off()
         panel.margins(y=0.15)
     legends.on_top(top)
     return ax
@@ -104,9 +108,7 @@ def _panel(ax: Axes, bottom: float, height: float, label: str) -> Axes:
     return panel
 
 
-def _draw(
-    ax: Axes, trials: list[Trial], heights: Any, lineage: list[Trial], name: str = ""
-) -> None:
+def _draw(ax: Axes, trials: list[Trial], heights: Any, lineage: list[Trial], name: str) -> None:
     point = {one.number: (one.generation, y) for one, y in zip(trials, heights, strict=True)}
     links = [(point[one.parents[0]], point[one.number]) for one in trials if one.parents]
     ax.add_collection(LineCollection(links, label="members", **OTHERS))
@@ -115,6 +117,12 @@ def _draw(
     ax.plot(*line.T, markevery=[-1], label=name, **look)
     copies = line[[one.origin == "bred" for one in lineage]]
     ax.plot(*copies.T, "D", color=style.ORANGE, markersize=5, zorder=5, label="copied")
+
+
+def _gene_height(gene: Any, name: str, trial: Trial) -> float:
+    if name not in trial.params:
+        return math.nan
+    return trial.params[name] if gene.fine else gene.position(trial.params[name])
 
 
 def _lineage(search: History, trial: Trial) -> list[Trial]:
