@@ -96,7 +96,7 @@ class Quantity:
     @np.errstate(over="ignore")
     def clipped(self, column: pd.Series) -> np.ndarray:
         """Which cells lie so far outside the training rows that `write` clips them."""
-        tamed = _tame(measured(column).clip(-HUGE, HUGE), self.median, self.knee)
+        tamed = _tame(measured(column), self.median, self.knee)
         return np.asarray((tamed < self.low) | (tamed > self.high))
 
     def write(self, column: pd.Series, out: np.ndarray) -> None:
@@ -208,15 +208,16 @@ class Encoder:
         """A sentence for each column that holds cells unlike any in training."""
         found = {}
         for column in self.columns:
-            cells = rows[column.name].dropna()
+            cells = rows[column.name]
             if isinstance(column, Quantity):
-                odd = cells[column.clipped(cells)]
+                is_odd = column.clipped(cells)
                 fate = "far outside the training rows and so clipped"
             else:
-                odd = cells[~cells.isin(self.schema.fields[column.name].labels)]
+                known = {"", *self.schema.fields[column.name].labels}
+                is_odd = ~each(cells, known.__contains__)
                 fate = "with a label that no training row has"
-            if len(odd):
-                count, example = counted(len(odd), "cell"), clean(odd.iloc[0])
+            if is_odd.any():
+                count, example = counted(is_odd.sum(), "cell"), clean(cells.iloc[is_odd.argmax()])
                 found[column.name] = f"{column.name!r} has {count} {fate}, such as {example!r}."
         return found
 

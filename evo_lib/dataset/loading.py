@@ -22,6 +22,7 @@ from evo_lib.dataset.target import check_labels, positive_last, settle_target
 
 Column = str | int
 KINDS = {"number": "number", "category": "label", "date": "date", "ignored": "text"}
+KEYWORDS = "test", "drop", "task", "positive", "seed", "roles", "group", "time", "test_share"
 
 
 def load(
@@ -58,7 +59,9 @@ def load(
     - name: what to call the table; by default its file's name.
     - reading: any option of `read_table`, such as separator=, header=, decimal= or missing=.
     """
-    options, seed = Options.named(**reading), checks.whole("seed", seed)
+    for option in reading:
+        checks.choice("an option", option, [*vars(Options()), *KEYWORDS])
+    options, seed = Options(**reading), checks.whole("seed", seed)
     test_share = checks.number("test_share", test_share, 0.01, 0.5)
     task = None if task is None else checks.choice("task", task, TASKS)
     checks.instance("roles", roles, Mapping | None, "a dict from columns to roles")
@@ -75,7 +78,10 @@ def load(
             f"A table needs at least {FEWEST_ROWS} rows and 2 columns, and this one has "
             f"{len(cells.frame):,} and {len(names)}. {' '.join(cells.notes + cells.losses)}"
         )
-    target = find_column("target", target, names)
+    try:
+        target = find_column("target", target, names)
+    except ValueError as error:  # the cause may be a wrong guess about the file
+        raise ValueError(" ".join([str(error), *cells.notes])) from None
     asked = {
         find_column("roles", column, names): checks.choice("a role", role, ROLES)
         for column, role in (roles or {}).items()

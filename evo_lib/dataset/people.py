@@ -45,8 +45,3 @@ def draw_people(rows: int, seed: int = 0) -> pd.DataFrame:
             "politics": np.take(POLITICS, politics),
         }
     )
-
-
-def best_accuracy() -> float:
-    """The accuracy on fresh rows that no model can beat."""
-    return 1 - NOISE

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from evo_lib.dataset.reading.fields import QUANTITIES
 from evo_lib.dataset.reading.options import OptionError
-from evo_lib.dataset.reading.spelling import clean
+from evo_lib.dataset.reading.spelling import clean, distinct
 from evo_lib.dataset.roles import ID_NAME, PERSON, words_of
 from evo_lib.dataset.table import Dataset, with_values
 
@@ -79,15 +78,16 @@ def _fewest_ids(column: pd.Series, is_ignored: bool) -> int | None:
     is_text, is_person = column.dtype.kind in "OU", PERSON_NAME.fullmatch(name)
     if not (is_text or is_person or SHORT_ID_NAME.search(name) or ID_NAME.search(name)):
         return None
-    texts = [clean(cell) for cell in column.iloc[:500].dropna().tolist()]
-    stems = {re.sub(r"\d+$", "#", text) for text in set(texts)}  # P001 and P002 have the stem P#
+    codes, cells = distinct(column.iloc[:500].dropna())
+    texts = [clean(cell) for cell in cells[:-1]]
+    stems = {re.sub(r"\d+$", "#", text) for text in texts}  # P001 and P002 have the stem P#
     is_numbered = len(stems) == 1 and re.fullmatch(r"[^.]*#", min(stems))
     if not (is_text or is_numbered):
         return None
     if is_person:
         return 5 if is_numbered else 30
     has_prefix = is_numbered and stems != {"#"}
-    comes_in_runs = len(set(texts)) == len(list(groupby(texts)))
+    comes_in_runs = (np.diff(codes) >= 0).all()
     if ID_NAME.search(name) or (comes_in_runs and (has_prefix or SHORT_ID_NAME.search(name))):
         return 10
     is_code = is_ignored and (name == "name" or all(map(CODE.fullmatch, texts)))

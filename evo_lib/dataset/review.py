@@ -65,7 +65,7 @@ def ignored(data: Dataset) -> list[str]:
 def remarks(data: Dataset) -> Iterator[str]:
     is_plain = not (data.group or data.time)
     if is_plain and (copies := len(data.train) - len(pd.unique(data.splitter.units))):
-        yield f"Rows with identical inputs ({copies:,} in training) stay on one side of each split."
+        yield f"Rows with identical inputs stay together in every split ({copies:,} in training)."
     goal = data.train[data.target]
     counts = goal.value_counts().to_dict() if data.classes else {}
     if rare := [f"{c!r} has {counts.get(c, 0)}" for c in data.classes if counts.get(c, 0) < 10]:
@@ -78,13 +78,14 @@ def remarks(data: Dataset) -> Iterator[str]:
 def _ranks(column: pd.Series) -> np.ndarray:
     """Whole numbers from 0 that are equal for equal cells, and keep the order of quantities."""
     if column.dtype.kind in "iufmM":
-        return column.rank(method="dense", na_option="bottom").to_numpy(int) - 1
+        return np.unique(measured(column), return_inverse=True)[1]
     return distinct(column)[0]
 
 
 def _gives_away(column: pd.Series, goal: np.ndarray, classes: int) -> bool:
     """Whether rows that are neighbours in this column nearly always share their target's rank."""
-    order = np.argsort(ranks := _ranks(column), kind="stable")
+    ranks = _ranks(column).astype(np.int16)  # which sorts several times as fast
+    order = np.argsort(ranks, kind="stable")
     steps, same = np.diff(goal[order]), np.diff(ranks[order]) == 0
     is_continuous = column.dtype.kind in "iufmM" and same.mean() <= 0.5
     steps = steps if is_continuous else steps[same]

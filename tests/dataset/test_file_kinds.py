@@ -63,6 +63,13 @@ def test_text_is_decoded(encoding, words):
     assert [*frame, *frame[first][:2]] == words.split()
 
 
+def test_a_target_in_garbled_letters_is_refused_with_the_option():
+    content = ("miasto;płeć\n" + "Łódź;kobieta\nKraków;mężczyzna\n" * 9).encode("cp1250")
+    with pytest.raises(ValueError, match="If letters look wrong, pass an encoding="):
+        evo.load(content, "płeć")
+    assert evo.load(content, "płeć", encoding="cp1250").classes == ("kobieta", "mężczyzna")
+
+
 def test_a_letter_at_the_end_of_a_long_file_is_decoded():
     for encoding in ("utf-8", "cp1252"):
         frame = evo.read_table(CSV + b"1,Oslo,2\n" * 30_000 + "1,Köln,2".encode(encoding))

@@ -213,6 +213,7 @@ def test_too_wide_an_encoding_is_refused(monkeypatch):
         ({"group": "kind", "time": "x"}, "not by both"),
         ({"time": "kind"}, "'kind' must hold dates or numbers"),
         ({"seperator": ";"}, "Did you mean 'separator'"),
+        ({"test_size": 0.3}, "Did you mean 'test_share'"),
         ({"source": table(5)}, "at least 8 rows"),
         ({"source": pd.DataFrame()}, "at least 8 rows"),
         ({"source": table(y="no")}, "only one value"),
@@ -287,7 +288,7 @@ def test_an_unreadable_time_is_shown_beside_a_form_that_works():
 
 
 @pytest.mark.parametrize("header", ["kind,x\n", ""])
-@pytest.mark.parametrize("record", ["-,-", "# 2 shop,1", "Total,99"])
+@pytest.mark.parametrize("record", ["?,-", "# 2 shop,1", "Total,99"])
 def test_every_new_record_is_kept_in_order(record, header):
     encoder = Encoder.fit(evo.load(table()[["kind", "x", "y"]], "y"))
     usual = "a,0.5\nb,0.1\na,0.2\n"

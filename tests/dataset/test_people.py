@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import evo_lib as evo
 from evo_lib.dataset.encoding import Encoder
-from evo_lib.dataset.people import BUNDLED_SEED, best_accuracy, draw_people
+from evo_lib.dataset.people import BUNDLED_SEED, NOISE, draw_people
 
 
 def test_the_bundled_rows_come_from_the_generator():
@@ -24,7 +24,7 @@ def test_the_rule_reaches_the_best_accuracy():
     rows = draw_people(100_000)
     is_usual = (rows.income - 35_000 - 700 * (rows.age - 18)).abs() < 9_000
     right = (is_usual != (rows.politics == "conservative")) == (rows.sex == "F")
-    assert right.mean() == pytest.approx(best_accuracy(), abs=0.002)
+    assert right.mean() == pytest.approx(1 - NOISE, abs=0.002)
 
 
 def test_the_task_is_worth_searching():

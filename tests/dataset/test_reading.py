@@ -105,6 +105,8 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         (" x , y \nkg,m\n1 , 2.5\n3,4.5\nx,y\n6,1.5".replace(" x , y ", "x,y"), XY),
         ("x,y\n1,2.5\n3,4.5\n6,1.5\nTotal,8.5", XY),
         ("x,y\n,-\n1,2.5\n3,4.5\n6,1.5", XY),
+        ("x,y\n-,-\n1,2.5\n3,4.5\n6,1.5", XY),
+        ("x,y\nUnits,\nx_code,y_code\n1,2.5\n3,4.5\n6,1.5", XY),
         ("x y\n1 2,5\n3 4,5\n6 1,5", XY),
         ("| x | y |\n|---|---|\n| 1 | 2.5 |\n| 3 | 4.5 |\n| 6 | 1.5 |", XY),
         ("Rows,3\nBy,us\n\nx,y\n1,2.5\n3,4.5\n6,1.5", XY),
@@ -136,7 +138,6 @@ AB = {"a": ["p q", "r", "r"], "b": [1, 2, 5]}
         ("Rate,100\nBy,us\nn,x,y\np,1,2.5\nq,3,4.5\nr,6,1.5", {"n": ["p", "q", "r"], **XY}),
         (",a,b\n1,p,q\n2,p,r", {"column 0": [1, 2], "a": ["p", "p"], "b": ["q", "r"]}),
         ("n,2020,2019\np,5,3\nq,2,8", {"n": ["p", "q"], "2020": [5, 2], "2019": [3, 8]}),
-        ("4,5,9,y\n1,3,2,7\n6,0,8,1", {"4": [1, 6], "5": [3, 0], "9": [2, 8], "y": [7, 1]}),
         ("a,b\np;q;r;s,1\nt;u;v;w,2", {"a": ["p;q;r;s", "t;u;v;w"], "b": [1, 2]}),
         ("age\n30\n41", {"age": [30, 41]}),
     ],
@@ -237,6 +238,8 @@ def test_every_guess_can_be_overruled():
         (b"\xd0\xcf\x11\xe0 torn", "cannot be opened as a workbook"),
         (b"a;b\n120;1\n20,100;2", "'20,100' may mark decimals"),
         (b"1," * 10_001, "more than 10,000 columns"),
+        (b"a,b\n" + b"1,x\n" * 200_000 + b"2," + b"y" * 5_000_000, "line has more than 2,097,152"),
+        (b'a,b\n1,x\n2,"y\n' + b"1,some words\n" * 400_000, "Line 3 opens a quote"),
     ],
     ids=itertools.count(),
 )
@@ -358,6 +361,7 @@ def test_totals_and_comments_are_passed_over_with_a_note(row):
         SHOPS + "All,200,10\nAverage,10,0.5\nSource: our books",
         SHOPS + "Mean,10,0.5\nSD,5.9,0.5\nMax,19.5,1",
         SHOPS + ",200,10",
+        SHOPS + "\nSource: our books\nNote: rounded, so far",
         SHOPS.replace("s0,", "Total,200,10\ns0,"),
         SHOPS.replace("s9,", "Subtotal,76.5,4\ns9,") + "Subtotal,123.5,6\nTotal,200,10",
     ],
@@ -368,7 +372,7 @@ def test_totals_of_every_shape_are_no_records(text):
 
 
 def test_a_last_row_is_no_total_by_chance():
-    assert len(read("size,kind\n" + "".join(f"{2**n},k\n" for n in range(14)))) == 14
+    assert len(read("item,sign\n" + "a,1\nb,-1\n" * 9 + "c,1\nd,1\ne,-1")) == 21
     assert len(read(SHOPS + "Average,10,1\ns,3,0")) == 22
 
 
@@ -387,6 +391,16 @@ def test_a_name_may_also_be_a_value(header, rows):
 def test_a_first_row_that_holds_the_target_is_the_header():
     data = evo.load(b"smoker,churn\n" + b"smoker,churn \nnever,stay\nnever,churn\n" * 9, "churn")
     assert data.features == ["smoker"]
+
+
+def test_numbers_beside_the_target_are_names():
+    data = evo.load(b"4,5,9,y\n" + b"1,3,2,7.5\n6,0,8,1\n3,1,1,2\n" * 5, "y")
+    assert data.features == ["4", "5", "9"]
+
+
+def test_an_odd_row_past_the_first_megabytes_is_named():
+    rows = f"{'p' * 100},1.5,3\n" * 25_000
+    assert "line 25002." in read(f"a,b,c\n{rows}q,2\n{rows}").attrs["notes"][-1]
 
 
 def test_the_target_finds_the_header_below_lines_that_look_like_records():

@@ -8,7 +8,7 @@ import pytest
 
 import evo_lib as evo
 from benchmarks.people_landscape import FRESH_ROWS, FRESH_SEED, record_people
-from evo_lib.dataset.people import best_accuracy, draw_people
+from evo_lib.dataset.people import NOISE, draw_people
 from evo_lib.experiments.people_landscape import FILE
 
 ERRORS = ["cv_error", "classic_error", "fresh_error"]
@@ -42,7 +42,7 @@ def test_it_is_small_complete_and_labelled():
     assert landscape.space == evo.CLASSIC_SPACE
     assert landscape.label == "recorded cross-validated error"
     assert "used for selection" in evo.people_landscape("classic_error").label
-    assert evo.people_landscape("fresh_error").optimum >= 1 - best_accuracy() - 0.005
+    assert evo.people_landscape("fresh_error").optimum >= NOISE - 0.005
     frame = landscape.to_frame()
     width = frame.index.get_level_values("width")
     assert (frame.weights == (8 + 1) * width + (width + 1) * width + width + 1).all()

@@ -14,6 +14,7 @@ from evo_lib.dataset.reading import sources
 from evo_lib.dataset.reading.cutting import cut
 from evo_lib.dataset.reading.layout import find_table
 from evo_lib.dataset.reading.options import Options
+from evo_lib.dataset.reading.rows import Grid
 from evo_lib.dataset.reading.spelling import clean, name_key
 from evo_lib.text import listing
 
@@ -43,9 +44,9 @@ def read_cells(
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return _of_frame(sources.read_parquet(content), options)
     if content.startswith(sources.WORKBOOKS):
-        grid, sheet, visible = sources.read_sheet(content, options.sheet, earlier.sheet)
-        grid = grid.loc[options.skip + 1 :]
-        widths, options = pd.Series(grid.shape[1], grid.index), replace(options, sheet=sheet)
+        rows, sheet, visible = sources.read_sheet(content, options.sheet, earlier.sheet)
+        rows = rows.loc[options.skip + 1 :]
+        widths, options = pd.Series(rows.shape[1], rows.index), replace(options, sheet=sheet)
         others = [name for name in visible if name != sheet]
         note = f"Read sheet={sheet!r}" + (f", and not {others}." if others else ".")
     else:
@@ -53,20 +54,23 @@ def read_cells(
         text, encoding = sources.decode(content, options.encoding, earlier.encoding)
         if ARFF.match(text):
             return _of_frame(sources.read_arff(text), options)
-        grid, widths, separator = cut(text, options.separator, options.skip)
+        rows, widths, separator = cut(text, options.separator, options.skip)
         options = replace(options, separator=separator)
-        note = f"Read as {encoding} text with separator={separator!r}."
-    _check_width(grid)
-    body, names, passed = find_table(grid, widths, options, expected)
+        note = f"Read as text with separator={separator!r}."
+        if not (options.encoding or earlier.encoding or encoding.lower() in sources.UNICODE):
+            note += f" If letters look wrong, pass an encoding= other than {encoding!r}."
+    _check_width(rows)
+    grid = Grid(rows, widths)
+    names, lines, passed = find_table(grid, options, expected)
     notes, losses = [note], []
     if not names:
         notes.append("No row names the columns, so they are numbered (header=False).")
     if passed:
         losses.append(f"Passed over as titles, remarks, totals or empty: line {listing(passed)}.")
-    widths = widths[body.index]
-    if len(short := body.index[widths < widths.median()]):
+    widths = widths[lines]
+    if len(short := lines[widths < widths.median()]):
         losses.append(f"Too short, so that the last cells count as missing: line {listing(short)}.")
-    body = body.reset_index(drop=True)
+    body = grid.part(lines, slice(max(len(names), grid.width))).reset_index(drop=True)
     if names:
         names = [clean(name) for name in names] + [""] * (body.shape[1] - len(names))
         body = without_empty(body.set_axis(names, axis=1), [not name for name in names])

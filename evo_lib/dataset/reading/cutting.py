@@ -1,6 +1,5 @@
 """Cut text into rows of cells."""
 
-import io
 import re
 from collections import Counter, defaultdict
 from statistics import median_low
@@ -23,6 +22,7 @@ QUOTED = {
 }
 STUCK = re.compile(r"(?<=\d)(?:[\t;|]|,(?! ))|[\t;|,](?=-?\d)|(?<=[\d.]) +(?=-?\d)")
 NO_TABLE = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[|<\?xml|<!doctype|<html|<table|%PDF)', re.I)
+LONGEST_ROW = 2**21  # bytes, which the parser takes at a time
 SAMPLE = 100_000  # characters, from which the separator is guessed
 
 
@@ -30,7 +30,9 @@ def cut(text: str, separator: str | None, skip: int) -> tuple[pd.DataFrame, pd.S
     """The cells by line number, how many of them each line has, and the separator."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = "".join(text.removeprefix("\ufeff").split("\n", skip)[skip:]).rstrip("\n")
+    text = "".join(text.removeprefix("\ufeff").split("\n", skip)[skip:])
+    if text.endswith("\n\n"):  # asked first, to spare a copy of most files
+        text = text.rstrip("\n")
     if NO_TABLE.match(text[:1000]):
         raise ValueError(
             "The file is no table of text. Read it with pandas and pass the DataFrame."
@@ -45,9 +47,13 @@ def cut(text: str, separator: str | None, skip: int) -> tuple[pd.DataFrame, pd.S
     width = Counter(len(_split(line, separator)) for line in lines).most_common(1)[0][0]
 
     text, delimiter = _evenly_spaced(text, separator, quote)
-    cells, widths = _parse(text, delimiter, quote, width)
-    line_numbers = np.arange(len(cells)) + skip + 1
-    if quote in text and len(cells) <= text.count("\n"):  # some cells span lines
+    try:
+        cells, widths = _parse(text, delimiter, quote, width)
+    except pa.ArrowInvalid:
+        _refuse_open_quotes(text, delimiter, quote, skip)
+        raise ValueError(f"A line has more than {LONGEST_ROW:,} bytes.") from None
+    line_numbers = pd.RangeIndex(len(cells)) + skip + 1
+    if quote in text and len(cells) <= text.count("\n", 0, -1):  # some cells span lines
         _refuse_open_quotes(text, delimiter, quote, skip)
         breaks = sum(np.asarray(arrow.count_substring(c, "\n").fill_null(0)) for c in cells.columns)
         line_numbers += np.cumsum(breaks) - breaks
@@ -116,10 +122,10 @@ def _parse(text: str, delimiter: str, quote: str, width: int) -> tuple[pa.Table,
     def parse(text: str, width: int) -> pa.Table:
         if width > MOST_COLUMNS:
             raise ValueError(f"A line has more than {MOST_COLUMNS:,} columns.")
-        names, content = [str(place) for place in range(width)], text.encode() + b"\n"
+        names = [str(place) for place in range(width)]
         return csv.read_csv(
-            io.BytesIO(content),
-            csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+            pa.BufferReader(text.encode() or b"\n"),
+            csv.ReadOptions(use_threads=False, block_size=LONGEST_ROW, column_names=names),
             csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=quote,
@@ -131,8 +137,9 @@ def _parse(text: str, delimiter: str, quote: str, width: int) -> tuple[pa.Table,
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
+                check_utf8=False,
             ),
-        )
+        ).combine_chunks()
 
     usual = parse(text, width)
     widths = np.full(len(usual) + sum(map(len, others.values())), width)

@@ -22,7 +22,7 @@ CODE = re.compile(r"0\d{3,}|\d{16,}")
 GOLDEN_STEPS = np.arange(120) * 0.618034 % 1
 DIGIT = re.compile(r"\d")
 NINES = [float("9" * digits + end) for digits in range(2, 11) for end in ("", ".9", ".99", ".999")]
-MISSING_CODES = [sign * n for n in (*NINES, 777, 888, 998, 7777, 8888, 9998) for sign in (1, -1)]
+MISSING_CODES = {sign * n for n in (*NINES, 777, 888, 998, 7777, 8888, 9998) for sign in (1, -1)}
 
 
 @dataclass(frozen=True)
@@ -46,44 +46,51 @@ class Field:
             return column.mask(column.isin([*self.missing, *map(str.upper, self.missing)]))
         if self.kind == "label":
             found = labels.positions(column, self.labels, self.missing)
-            values = pd.Series(self.labels or [np.nan]).reindex(found).set_axis(column.index)
+            taken = pd.Series(self.labels or [np.nan]).array.take(
+                found.clip(labels.BLANK), allow_fill=True
+            )
+            values = pd.Series(taken, column.index, copy=False)
             if (is_unseen := found == labels.UNSEEN).any():
                 values = values.astype(object).mask(is_unseen, each(column, clean, object))
             return values
         values = self._parse(column, self.decimal or ".")
-        values.index = column.index
         if self.missing:
             return values.mask(values.isin(self._parse(pd.Series(self.missing), ".")))
         return values
 
     def _parse(self, column: pd.Series, decimal: str) -> pd.Series:
         if self.kind == "date":
-            return moments.dates(column, self.dayfirst, self.years_ahead, self.zone)
+            dates = moments.dates(column, self.dayfirst, self.years_ahead, self.zone)
+            return dates.set_axis(column.index)
         if self.kind == "duration":
-            return moments.durations(column)
+            return moments.durations(column).set_axis(column.index)
+        if column.dtype in (np.float64, np.int64) and np.isfinite(column.to_numpy()).all():
+            return column
         values = spelling.numbers(column, decimal)
         if column.dtype.kind != "f" and is_whole(values):
-            return pd.Series(values.astype(np.int64))
-        return pd.Series(np.where(np.isinf(values), np.nan, values), copy=False)
+            values = values.astype(np.int64)
+        elif np.isinf(values).any():
+            values = np.where(np.isinf(values), np.nan, values)
+        return pd.Series(values, column.index, copy=False)
 
     def with_labels(self, found: tuple[Any, ...]) -> "Field":
         """This column as just these labels. What was missing among its numbers still is."""
         usual = spelling.MISSING if self.kind in QUANTITIES else set()
         return Field(self.name, "label", tuple(sorted(usual.union(self.missing))), found)
 
-    def strays(self, column: pd.Series, values: pd.Series) -> pd.Series:
+    def strays(self, column: pd.Series, values: pd.Series) -> list[Any]:
         """The cells that `read` made blank, though they are no known way to say missing."""
-        if self.kind not in QUANTITIES or not values.hasnans:
-            return column.iloc[:0]
-        lost = column[values.isna().to_numpy() & column.notna().to_numpy()]
+        if self.kind not in QUANTITIES or not (is_blank := pd.isna(values.array)).any():
+            return []
+        lost = column[is_blank & pd.notna(column.array)]
         missing = spelling.MISSING.union(self.missing)
         lost = lost[each(lost, lambda cell: key(cell) not in missing)]
-        return lost[self._parse(lost, self.decimal or ".").isna().to_numpy()] if len(lost) else lost
+        return list(lost[self._parse(lost, self.decimal or ".").isna()]) if len(lost) else []
 
 
 def is_whole(values: np.ndarray) -> bool:
     parts = values[:100], values  # the first few usually tell
-    return all(np.all(part == np.trunc(part)) and np.all(np.abs(part) < 2**53) for part in parts)
+    return all((part == np.trunc(part)).all() and (abs(part) < 2**53).all() for part in parts)
 
 
 def kind_of(cell: Any) -> str:
@@ -155,18 +162,18 @@ def guess_field(column: pd.Series, kind: str | None, options: Options) -> tuple[
     return replace(field, labels=tidy), [note] if merged else []
 
 
-def missing_codes(values: pd.Series) -> list[str]:
+def missing_codes(values: np.ndarray) -> list[str]:
     """Repeated codes such as -999 that lie far from all other values, or are the only negatives."""
-    lowest = values.min()
-    suspects = [*MISSING_CODES, lowest] if lowest <= -9 and lowest % 1 == 0 else MISSING_CODES
-    if lowest not in suspects and values.max() not in suspects:
+    lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    suspects = MISSING_CODES | {lowest} if lowest <= -9 and lowest % 1 == 0 else MISSING_CODES
+    if lowest not in suspects and highest not in suspects:
         return []
-    counts = values[values.isin(suspects)].value_counts()
-    codes = [float(code) for code in counts.index[counts > 1]]
-    others = values[~values.isin(codes)]  # without all of them, or -888 would hide -999
-    low, high = float(others.min()), float(others.max())
-    if not low < high:
+    found, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    is_code = np.isin(found, list(suspects)) & (counts > 1)
+    codes, others = found[is_code].tolist(), found[~is_code].tolist()
+    if len(others) < 2:
         return []
+    low, high = others[0], others[-1]  # without any of the codes, or -888 would hide -999
     far = {code for code in codes if max(low - code, code - high) > 5 * (high - low)}
     negative = {code for code in codes if code < 0}
     if low >= 0 and negative <= {-nines for nines in NINES}:

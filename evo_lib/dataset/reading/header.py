@@ -8,7 +8,7 @@ import numpy as np
 
 from evo_lib.dataset.reading.fields import kind_of
 from evo_lib.dataset.reading.options import OptionError
-from evo_lib.dataset.reading.rows import Columns, Row
+from evo_lib.dataset.reading.rows import Grid, Row
 from evo_lib.dataset.reading.spelling import name_key, number
 
 
@@ -16,7 +16,7 @@ def find_header(top: list[Row], is_stated: bool, expected: Sequence[str]) -> Row
     """The row with the expected names, or else the row that looks most like a header."""
     first = next((row for row in top if row.is_record), top[-1])
     above = [row for row in top if row.line < first.line]
-    guess = _fullest([row for row in above if row.is_full])
+    guess = _fullest(above)
     if not guess and (is_stated or _reads_as_names(first, top)):
         guess = first
     if not guess and above and _names_some_columns(above[-1], first):
@@ -30,11 +30,10 @@ def _fullest(rows: list[Row]) -> Row | None:
 
     Of equals it is the first below the last empty line, which ends the titles.
     """
-    rows = [row for row in rows if not row.is_comment] or rows[-1:]
-    blocks: dict[int, int] = {}  # for each line, the first of the lines that stand together
-    for row in rows:
-        blocks[row.line] = blocks.get(row.line - 1, row.line)
-    return max(rows, key=lambda row: (len(set(row.filled)), blocks[row.line]), default=None)
+    gaps = {row.line: row.line - place for place, row in enumerate(rows)}  # empty lines above
+    full = [row for row in rows if row.is_full]
+    full = [row for row in full if not row.is_comment] or full[-1:]
+    return max(full, key=lambda row: (len(set(row.filled)), gaps[row.line]), default=None)
 
 
 def _reads_as_names(first: Row, top: list[Row]) -> bool:
@@ -43,13 +42,10 @@ def _reads_as_names(first: Row, top: list[Row]) -> bool:
     if words == first.filled:
         return first.fitting < len(words) / 2
     below = [row for row in top if row.line > first.line]
-    if not below or not _is_in_order(first):
-        return False
     if _is_scale(first) and not any(map(_is_scale, below)):
         return True
-    # Wavelengths: very many numbers in order, or a few beside a word above a column of numbers.
-    is_spectrum = len(_numbers(first)) > 15 and not any(map(_is_in_order, below))
-    return is_spectrum or (first.odd > 0 and len(_numbers(first)) > 2)
+    is_spectrum = len(_numbers(first)) > 15 and _is_in_order(first)
+    return is_spectrum and not any(map(_is_in_order, below))
 
 
 def _numbers(row: Row) -> np.ndarray:
@@ -86,16 +82,16 @@ def _has_names(row: Row, expected: Sequence[str], first: Row) -> bool:
     return is_named and (shared > 1 or may_be_header)
 
 
-def names_in(header: Row, columns: Columns) -> list[Any]:
+def names_in(header: Row, grid: Grid) -> list[Any]:
     """One name for each column."""
     names = header.cells
-    if names[0] == "#" and len(names) > columns.width:  # as NumPy writes a header
+    if names[0] == "#" and len(names) > grid.width:  # as NumPy writes a header
         names = names[1:]
     elif re.match(r"# (?!of )", str(names[0])):
         names = [names[0][2:], *names[1:]]
-    if (columns.sample[:, len(names) : columns.width] == "").all():
+    if (grid.sample[:, len(names) : grid.width] == "").all():
         return names
-    if 1 < len(names) == columns.width - 1 and not columns.labels[0]:
+    if 1 < len(names) == grid.width - 1 and not grid.labels[0]:
         return ["", *names]  # R writes no name above its row names
-    problem = f"The header names {len(names)} columns, but the rows have {columns.width}."
+    problem = f"The header names {len(names)} columns, but the rows have {grid.width}."
     raise OptionError(problem, "skip", "Mend it, or pass over a title with skip=.")

@@ -64,7 +64,7 @@ def _lengths(in_seconds: np.ndarray) -> pd.Series:
 def durations(column: pd.Series) -> pd.Series:
     """A column as lengths of time. A bare number counts days, as in a spreadsheet."""
     if column.dtype.kind == "m":
-        return column.reset_index(drop=True)
+        return column
     days = each(column, number)
     days = np.where(np.abs(days) < 1e5, days, np.nan)
     return _lengths(np.where(np.isnan(days), each(column, seconds), days * 86_400))

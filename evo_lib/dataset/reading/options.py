@@ -1,7 +1,7 @@
 """The reader's guesses, each of which the user can make instead."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from evo_lib import checks
@@ -40,12 +40,6 @@ class Options:
     missing: Any = None
     text: Any = ()
     match_case: bool = False
-
-    @classmethod
-    def named(cls, **given: Any) -> "Options":
-        for name in given:
-            checks.choice("a reading option", name, [field.name for field in fields(cls)])
-        return cls(**given)
 
     def __post_init__(self) -> None:
         checks.whole("skip", self.skip, 0, 10**9)

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from evo_lib.dataset.reading.fields import kind_of
-from evo_lib.dataset.reading.spelling import each
 
-MARGIN = 2000  # rows at the top and at the bottom, within which the table must start and end
+MARGIN = 2000  # rows at the top, within which the table must start
 FULL = 0.7  # a full row has this share of the usual number of filled cells
 COMMENT = re.compile("#|%|//|```")
 
@@ -34,16 +33,20 @@ class Row(NamedTuple):
         return fits and self.is_full and not self.is_comment
 
 
-class Columns:
-    """What each column holds, going by a sample from the lower half, which is below any titles."""
+class Grid:
+    """A file's cells by line, and what each column holds in the lower half, below any titles."""
 
-    def __init__(self, grid: pd.DataFrame, widths: pd.Series) -> None:
-        is_plain = grid.notna().to_numpy(bool).sum(axis=1, dtype=np.int16) > 1
-        is_plain[:MARGIN] &= each(grid.iloc[:MARGIN, 0], lambda cell: str(cell)[:1] != "#")
-        lines = grid.index[is_plain] if is_plain.sum() > 1 else grid.index
+    def __init__(self, cells: pd.DataFrame, widths: pd.Series) -> None:
+        self.cells, self.widths = cells, widths
+        counts = cells.notna().to_numpy(bool).sum(axis=1, dtype=np.int16)
+        self.lines = cells.index[counts > 0]  # those that are not empty
+        if not len(self.lines):
+            raise ValueError("The file is empty.")
+        is_plain = counts > 1
+        is_plain[:MARGIN] &= [str(cell)[:1] != "#" for cell in cells.iloc[:MARGIN, 0].to_numpy()]
+        lines = cells.index[is_plain] if is_plain.sum() > 1 else self.lines
         lines = lines[np.unique(np.linspace(len(lines) // 2, len(lines) - 1, 30).astype(int))]
-        self.sample = grid.loc[lines].to_numpy(object, na_value="")
-        self.widths = widths
+        self.sample = cells.loc[lines].to_numpy(object, na_value="")
         self.width = int(widths[lines].mode().max())
         self.usually_filled = np.median((self.sample != "").sum(axis=1))
         self.kinds, self.labels = [], []
@@ -52,9 +55,14 @@ class Columns:
             self.kinds.append(max(("label", "number", "date", "duration"), key=kinds.__getitem__))
             self.labels.append({cell for cell, n in Counter(column).items() if cell and n > 1})
 
-    def judge(self, grid: pd.DataFrame) -> Iterator[Row]:
-        for start in range(0, len(grid), 15):  # in parts, because most callers need only a few
-            part = grid.iloc[start : start + 15]
+    def part(self, lines: pd.Index, columns: int | slice) -> Any:
+        """The cells of these lines. A run of lines, as most tables are, needs no copy."""
+        span = self.cells.iloc[:, columns].loc[lines[0] : lines[-1]]
+        return span if len(span) == len(lines) else span.loc[lines]
+
+    def rows(self, lines: pd.Index) -> Iterator[Row]:
+        for start in range(0, len(lines), 15):  # in parts, because most callers need only a few
+            part = self.cells.loc[lines[start : start + 15]]
             yield from map(self._row, part.index, part.to_numpy(object, na_value=""))
 
     def _row(self, line: int, cells: np.ndarray) -> Row:

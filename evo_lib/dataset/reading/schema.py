@@ -25,18 +25,17 @@ class Schema:
     @classmethod
     def learn(cls, cells: Cells, kinds: Mapping[str, str]) -> tuple["Schema", pd.DataFrame, Notes]:
         """The schema of a table, the table read by it, and notes. Some `kinds` may be stated."""
-        frame, options = cells.frame, cells.options
+        written, options = dict(cells.frame.items()), cells.options
         fields, columns, notes = {}, {}, {}
-        for name, column in frame.items():
+        for name, column in written.items():
             fields[name], notes[name] = guess_field(column, kinds.get(name), options)
-        fields = _settled(fields, frame, options)
-        for name, field in fields.items():
-            values = field.read(frame[name])
-            if len(strays := field.strays(frame[name], values)):
+        for name, field in _settled(fields, written, options).items():
+            values = field.read(written[name])
+            if strays := field.strays(written[name], values):
                 notes[name].append(_stray_note(field, strays, values))
                 field = replace(field, missing=(*field.missing, *sorted({*map(key, strays)})))
             guesses_codes = field.kind == "number" and options.missing is None
-            if guesses_codes and (codes := missing_codes(values)):
+            if guesses_codes and (codes := missing_codes(values.to_numpy(float))):
                 field = replace(field, missing=(*field.missing, *codes))
                 notes[name].append(
                     f"In {name!r}, {' and '.join(codes)} is far from all other values, and counts "
@@ -45,7 +44,7 @@ class Schema:
                 values = field.read(values)
             fields[name], columns[name] = field, values
         kept = replace(options, decimal=None, dayfirst=None, missing=None, text=())  # in the fields
-        return cls(fields, kept), pd.DataFrame(columns, frame.index, copy=False), notes
+        return cls(fields, kept), pd.DataFrame(columns, cells.frame.index), notes
 
     def find(
         self, source: Any, needed: Sequence[str], target: str, argument: str = "The table"
@@ -94,18 +93,18 @@ class Schema:
         if cells.options.separator == "," and self.options.separator != ",":
             # Between commas, the training table's decimal comma no longer holds.
             fields = {name: replace(field, decimal=None) for name, field in fields.items()}
-        columns = {}
-        for name, field in _settled(fields, cells.frame, cells.options).items():
-            values = columns[name] = field.read(cells.frame[name])
-            if len(strays := field.strays(cells.frame[name], values)):
+        written, columns = {name: cells.frame[name] for name in names}, {}
+        for name, field in _settled(fields, written, cells.options).items():
+            values = columns[name] = field.read(written[name])
+            if strays := field.strays(written[name], values):
                 note = _stray_note(field, strays, values, is_strict=notes is None)
                 notes.append(note)
         return pd.DataFrame(columns, cells.frame.index, copy=False)
 
 
-def _stray_note(field: Field, strays: pd.Series, values: pd.Series, is_strict: bool = False) -> str:
+def _stray_note(field: Field, strays: list[Any], values: pd.Series, is_strict: bool = False) -> str:
     """A note on the words among a column's numbers or dates, unless they are too many."""
-    example, count = repr(clean(strays.iloc[0])), counted(len(strays), "cell")
+    example, count = repr(clean(strays[0])), counted(len(strays), "cell")
     if is_strict or len(strays) > values.count():
         raise ValueError(f"Column {field.name!r} should hold {field.kind}s, but holds {example}.")
     return (
@@ -113,15 +112,17 @@ def _stray_note(field: Field, strays: pd.Series, values: pd.Series, is_strict: b
     )
 
 
-def _settled(fields: dict[str, Field], frame: pd.DataFrame, options: Options) -> dict[str, Field]:
+def _settled(
+    fields: dict[str, Field], columns: dict[str, pd.Series], options: Options
+) -> dict[str, Field]:
     """The fields with a decimal mark and a date order for cells such as 1,234 and 01/02/2024."""
     fields = dict(fields)
     for kind, option, find_clue, without_clue in (
         ("number", "decimal", spelling.decimal_clue, _usual_decimal),
         ("date", "dayfirst", moments.dayfirst_clue, _refuse_two_way_days),
     ):
-        names = [n for n in fields if fields[n].kind == kind and frame[n].dtype.kind in "OSU"]
-        texts = {name: spelling.written(frame[name]) for name in names}
+        names = [n for n in fields if fields[n].kind == kind and columns[n].dtype.kind in "OSU"]
+        texts = {name: spelling.written(columns[name]) for name in names}
         own = {name: find_clue(texts[name]) for name in names}
         learnt = {name: getattr(fields[name], option) for name in names}
         # A column that is written as it was in training says nothing new about the others.
@@ -145,7 +146,7 @@ def _usual_decimal(name: str, text: Any, options: Options) -> str | None:
     if mark == "." and options.separator != ";":
         return None
     # Beside many such as 950, the cell 1,200 is a larger whole number and not a small fraction.
-    if len(spelling.matching(text, r"^\D*\d{3}\D*$").unique()) >= 10:
+    if len(spelling.matching(text, r"^\D*\d{3}\D*$")) >= 10:
         return other
     problem = f"In column {name!r}, the {mark!r} of {cell!r} may mark decimals or thousands."
     raise OptionError(problem, "decimal", "Pass decimal='.' or decimal=','.")

@@ -51,7 +51,8 @@ def content_of(source: Any, argument: str) -> bytes:
         checks.instance(argument, source, (str, os.PathLike), "a file path, bytes or a DataFrame")
         path = os.path.expanduser(source)  # noqa: PTH111 (unlike Path's, these two never raise)
         if not os.path.isfile(path):  # noqa: PTH113
-            raise FileNotFoundError(checks.refusal(argument, "an existing file", path))
+            problem = checks.refusal(argument, "an existing file", path)
+            raise FileNotFoundError(f"{problem} The working folder is {Path.cwd()}.")
         _check_size(Path(path).stat().st_size)
         content = Path(path).read_bytes()
     with _opening("an archive"):

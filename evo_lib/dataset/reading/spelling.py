@@ -75,7 +75,9 @@ def as_text(column: pd.Series) -> pa.Array:
 
 
 def matching(text: pa.Array, pattern: str) -> pa.Array:
-    return text.filter(arrow.match_substring_regex(text, pattern))
+    """The distinct cells that match."""
+    cells = text.unique()
+    return cells.filter(arrow.match_substring_regex(cells, pattern))
 
 
 def _spelt(text: str, decimal: str) -> float:
