@@ -84,7 +84,7 @@ class Comparison(Curves):
     def to_frame(self) -> pd.DataFrame:
         """One row for each strategy, run and number of trials, with the best result by then."""
         curves, keys = np.concatenate(list(self.curves.values())), self._keys()
-        runs = keys.loc[keys.index.repeat([len(own) for own in self.runs.values()])]
+        runs = keys.loc[keys.index.repeat([len(own) for own in self.runs.values()])].copy()
         if not self.seeds:
             runs["run"] = runs.groupby(level=0).cumcount()
         runs["seed"] = np.concatenate(list(self._seeds.values()))

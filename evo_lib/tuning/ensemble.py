@@ -76,10 +76,11 @@ class Finalists:
         The first `needed` are trained again if they ran in another process or an earlier call.
         """
         best = [Settings.from_params(trial.params) for trial in search.finalists(self.count)]
+        kept = self.kept  # an abandoned trial that ends now makes a new dict, and leaves this one
         for settings in best[:needed]:
-            if settings not in self.kept:
-                self.kept[settings] = search.objective.fold_models(vars(settings))
-        return [self.kept[settings] for settings in best if settings in self.kept]
+            if settings not in kept:
+                kept[settings] = search.objective.fold_models(vars(settings))
+        return [kept[settings] for settings in best if settings in kept]
 
 
 class Ensemble:

@@ -151,6 +151,15 @@ def test_listed_strategies_and_seeds():
     assert list(result.to_frame().seed.unique()) == [7, 3]
 
 
+@pytest.mark.filterwarnings("error")
+def test_one_strategy_has_tables_and_no_test():
+    alone = evo.Comparison.of({"a": [[2, 1], [4, 3]]})
+    assert alone.verdict == "Median error after 2 trials: 2 for a."
+    assert alone.tests().empty and alone.tests().columns[-1] == "verdict"
+    rows = alone.to_frame()[["run", "trials", "best_error"]]
+    assert rows.to_numpy().tolist() == [[0, 1, 2], [0, 2, 1], [1, 1, 4], [1, 2, 3]]
+
+
 def test_a_sweep_is_a_comparison_of_its_cells():
     settings = {"population_size": [30, 2], "mutation_rate": [None, 1.0]}
     sweep = evo.sweep(TOY.space, TOY, evo.SteadyState(), seeds=12, budget=50, **settings)

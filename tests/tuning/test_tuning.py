@@ -244,7 +244,7 @@ AWKWARD = {
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_tables(name):
-    result = evo.tune(AWKWARD[name](), 2)
+    result = evo.tune(AWKWARD[name](), 2, progress=False)
     known = result.scores if result.test.bootstrap.is_possible else result.scores[["score"]]
     assert np.isfinite(known).all(axis=None) and len(known) == 4
 
