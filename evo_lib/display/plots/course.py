@@ -41,10 +41,9 @@ def convergence(search: History, x: str = "generation", *, ax: Axes | None = Non
     style.optimum_line(ax, optimum)
     ends, low, mean, high = population_errors(search, x)
     if len(ends) > 1:
-        ax.plot(ends, mean, color=style.ORANGE, linewidth=1.5, zorder=3, label="population mean")
-        ax.fill_between(
-            ends, low, high, color=style.ORANGE, alpha=0.2, lw=0, label="population range"
-        )
+        label = "population mean and range"
+        ax.plot(ends, mean, color=style.ORANGE, linewidth=1.5, zorder=3, label=label)
+        ax.fill_between(ends, low, high, color=style.ORANGE, alpha=0.2, linewidth=0)
     _dots(ax, search, trials, places_of(search, x), "each child")
     if x != "time":
         style.whole_ticks(ax.xaxis)

@@ -148,8 +148,9 @@ def gallery_of(search: History, x: str | None, y: str | None) -> Callable[..., A
 
     def draw(then: History, ax: Axes | None) -> Axes:
         generation, members = last_finished(then), then.population[:MOST_MEMBERS]
-        numbers = f"{search.traits.label} and layers × units"
-        ax = style.axes(ax, f"generation {generation:,}: {numbers}; {plane.caption}")
+        ax = style.axes(
+            ax, f"generation {generation:,}: {plane.caption}; {search.traits.label} in bold"
+        )
         if not members:
             return style.notice(ax, "No trial has been run.")
         width, height = style.size(ax)

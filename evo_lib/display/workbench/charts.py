@@ -46,8 +46,8 @@ def course(search: History, recipe: Recipe, earlier: Earlier, generation: int, f
         (dashes, colour), label = kept.look, earlier.label(kept.recipe, recipe)
         drawn.append(series("step", label, colour, *kept.curves[x], dashes=dashes))
     ends, low, mean, high = population_errors(search, x)
-    drawn.append(series("band", "population range" if full else "", style.ORANGE, ends, low, high))
-    drawn.append(series("line", "population mean", style.ORANGE, ends, mean))
+    drawn.append(series("band", "", style.ORANGE, ends, low, high))
+    drawn.append(series("line", "population mean and range", style.ORANGE, ends, mean))
     if full:
         errors = np.array([np.nan if trial.stopped else trial.error for trial in search.history])
         drawn.append(series("dots", "each child", style.GREY, places_of(search, x), shown(errors)))

@@ -180,9 +180,15 @@ class Controller:
             self.show_if_due(GAP if trial.generation else FRAME)
 
     def _come_to_rest(self, search: Search, memory: Memory, state: State) -> None:
-        scores = memory.test_scores(search)
         with self.lock:
             checkpoint()
-            if state is State.FINISHED or search.generation > self._goal:  # else it is to go on
-                self.state, self.scores = state, scores
+            if state is not State.FINISHED and search.generation <= self._goal:
+                return  # Run or Step was pressed meanwhile, and its job goes on
+            self.state = state
+            self.show()
+        scores = memory.test_scores(search)  # on many test rows this is slow
+        with self.lock:
+            checkpoint()
+            if self.state is state and scores is not None:
+                self.scores = scores
                 self.show()
