@@ -1,7 +1,6 @@
 """Choosing an ensemble, and how it decides, from predictions for validation rows."""
 
 import math
-import threading
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -63,12 +62,11 @@ class Finalists:
     def __init__(self, count: int) -> None:
         self.count = count
         self.kept: dict[Settings, FoldModels] = {}
-        self._lock = threading.Lock()
 
     def keep(self, found: FoldModels) -> None:
-        with self._lock:
-            best = sorted([*self.kept.values(), found], key=lambda one: one.metrics["error"])
-            self.kept = {one.networks[0].settings: one for one in best[: self.count]}
+        """Two threads may overwrite each other here. That only costs a training in `of`."""
+        best = sorted([*self.kept.values(), found], key=lambda one: one.metrics["error"])
+        self.kept = {one.networks[0].settings: one for one in best[: self.count]}
 
     def of(self, search: Search, needed: int) -> list[FoldModels]:
         """Those that are kept, best first.

@@ -202,11 +202,11 @@ class Tuning:
     def say(self, stage: str) -> None:
         """Without a budget, the bar shows the share of the allowed time or of the planned work."""
         done = len(self.search.history)
-        if self.seconds < math.inf:
-            share = self.elapsed / max(self.seconds, 1e-9)
-        else:
-            share = self.share_of_plan(done)
-        self.report(done if self.budget else int(100 * min(share, 1)), stage)
+        if not self.budget:
+            timed = self.seconds < math.inf
+            share = self.elapsed / max(self.seconds, 1e-9) if timed else self.share_of_plan(done)
+            done = int(100 * min(share, 1))
+        self.report(done, stage)
 
     def say_best(self, _: object) -> None:
         self.say(f"best {self.search.traits.label} {self.search.lowest_error:.4g}")
