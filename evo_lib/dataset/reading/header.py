@@ -1,5 +1,6 @@
 """Which row names the columns."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -42,28 +43,18 @@ def _reads_as_names(first: Row, top: list[Row]) -> bool:
     if words == first.filled:
         return first.fitting < len(words) / 2
     below = [row for row in top if row.line > first.line]
-    if _is_scale(first) and not any(map(_is_scale, below)):
-        return True
-    is_spectrum = len(_numbers(first)) > 15 and _is_in_order(first)
-    return is_spectrum and not any(map(_is_in_order, below))
+    return bool(below) and _regularity(first) > max(map(_regularity, below))
 
 
-def _numbers(row: Row) -> np.ndarray:
-    values = np.array([number(cell) for cell in row.filled])
-    return values[np.isfinite(values)]
-
-
-def _is_in_order(row: Row) -> bool:
-    steps = np.diff(_numbers(row))
-    return bool(len(steps) and (all(steps > 0) or all(steps < 0)))
-
-
-def _is_scale(row: Row) -> bool:
-    """Years in order, or numbers in equal steps."""
-    values = _numbers(row)
+def _regularity(row: Row) -> int:
+    """Of numbers in order: 2 for years or equal steps, and 1 for very many, such as wavelengths."""
+    values = [value for value in map(number, row.filled) if math.isfinite(value)]
+    steps = np.diff(values)
+    if len(values) < 2 or not (all(steps > 0) or all(steps < 0)):
+        return 0
     are_years = all(1900 <= value <= 2100 and value % 1 == 0 for value in values)
-    is_even = len(values) > 3 and np.ptp(np.diff(values)) < 1e-6
-    return _is_in_order(row) and bool(are_years or is_even or list(values) == [0, 1, 2])
+    is_even = (len(values) > 3 and np.ptp(steps) < 1e-6) or values == [0, 1, 2]
+    return 2 if are_years or is_even else int(len(values) > 15)
 
 
 def _names_some_columns(row: Row, first: Row) -> bool:

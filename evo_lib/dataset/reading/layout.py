@@ -35,10 +35,8 @@ def find_table(
     else:
         names, start = [], next((row for row in top if _may_start(row, grid)), top[0]).line
         body = grid.lines[grid.lines >= start]
-    if len(body) > 1:
-        body = _without_totals(body, top, grid)
-    if len(body):
-        body = body.drop(list(_remarks(body, grid, names, options.separator)))
+    body = _without_totals(body, top, grid)
+    body = body.drop(list(_remarks(body, grid, names, options.separator)))
     if not len(body):
         raise ValueError("The table has no rows of data.")
     below_header = grid.cells.loc[start + 1 if header else start :].index
@@ -83,8 +81,7 @@ def _without_totals(body: pd.Index, top: list[Row], grid: Grid) -> pd.Index:
         if _is_total(row, body[body < row.line], grid):
             return body[body < row.line]
     for row in top:
-        is_first = len(body) > 1 and row.line == body[0]
-        if is_first and _says_total(row, grid) and _is_total(row, body[1:], grid):
+        if row.line in body[:1] and _says_total(row, grid) and _is_total(row, body[1:], grid):
             return body[1:]
     return body
 

@@ -57,8 +57,9 @@ class Grid:
 
     def part(self, lines: pd.Index, columns: int | slice) -> Any:
         """The cells of these lines. A run of lines, as most tables are, needs no copy."""
-        span = self.cells.iloc[:, columns].loc[lines[0] : lines[-1]]
-        return span if len(span) == len(lines) else span.loc[lines]
+        cells = self.cells.iloc[:, columns]
+        is_run = len(lines) and lines[-1] - lines[0] == len(lines) - 1
+        return cells.loc[lines[0] : lines[-1]] if is_run else cells.loc[lines]
 
     def rows(self, lines: pd.Index) -> Iterator[Row]:
         for start in range(0, len(lines), 15):  # in parts, because most callers need only a few

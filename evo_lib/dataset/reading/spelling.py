@@ -70,7 +70,7 @@ def each(column: pd.Series, function: Callable[[Any], Any], dtype: Any = None) -
 def as_text(column: pd.Series) -> pa.Array:
     """A column as Arrow's text, which can be searched and converted without a loop in Python."""
     if pd.api.types.infer_dtype(column) == "string":
-        return pa.array(column, from_pandas=True)
+        return pa.array(column.array, from_pandas=True)
     return pa.array(each(column, clean, object), pa.string(), mask=column.isna().to_numpy())
 
 
