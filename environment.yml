@@ -27,7 +27,7 @@ dependencies:
   - scipy>=1.15
   - threadpoolctl>=3.5
   - pytorch-cpu>=2.6
-  - tqdm>=4.66
+  - tqdm>=4.67.1
   - pip
   - pip:
       # conda-forge's builds of these three are too old.
