@@ -53,7 +53,7 @@ class Space:
         """The positions of the given values. An absent gene gets its middle position."""
         if isinstance(params, Mapping) and params.keys() <= self.genes.keys():
             genome = tuple(
-                self.position(name, params[name]) if name in params else len(gene) // 2
+                kinds.position(name, gene, params[name]) if name in params else len(gene) // 2
                 for name, gene in self.genes.items()
             )
             needed = itertools.compress(self.names, self.present(genome))

@@ -107,27 +107,31 @@ class Broods(Evolution):
         As a rule they are among the trials just bred. But another release or processor can breed
         others, and then those fill the places that are left.
         """
-        setting, generation = self.space.setting, self.generation - 1
         done = {trial.number: trial for trial in finished}
-        if {(one.number, one.genome) for one in finished} <= {(t.number, t.genome) for t in bred}:
+        genomes = {trial.number: trial.genome for trial in bred}
+        if all(genomes.get(trial.number) == trial.genome for trial in finished):
             return [done.get(trial.number, trial) for trial in bred]
+
+        # Forget what this generation bred, and keep those of its trials that are still new.
+        setting, generation = self.space.setting, self.generation - 1
         self.repeats.pop(generation, None)
         self.seen = {known: number for known, number in self.seen.items() if number < first}
         self.seen |= {setting(trial.genome): trial.number for trial in finished}
         spare = [trial for trial in bred if self.strategy.continues or self.is_new(trial.genome)]
-        brood: list[Trial] = []
-        while len(brood) <= max(done) - first or (spare and len(brood) < len(bred)):
-            number = first + len(brood)
+        size = min(len(bred), len(finished) + len(spare))
+        self.trials_bred = max(first + size, finished[-1].number + 1)
+        brood = []
+        for number in range(first, self.trials_bred):
             if number in done:
-                brood.append(done[number])
+                trial = done[number]
             elif spare:
-                brood.append(replace(spare.pop(0), number=number))
+                trial = replace(spare.pop(0), number=number)
             elif child := self.fill_in(self._generators[generation]):
-                brood.append(Trial(number, generation, self.space.decode(child.genome), *child))
+                trial = Trial(number, generation, self.space.decode(child.genome), *child)
             else:
                 raise ValueError("The journal holds more trials than the space has settings.")
-            self.seen[setting(brood[-1].genome)] = number
-        self.trials_bred = first + len(brood)
+            self.seen[setting(trial.genome)] = number
+            brood.append(trial)
         return brood
 
 

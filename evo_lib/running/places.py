@@ -33,7 +33,7 @@ class Call:
     abandoned: bool = False
     process: Any = None
 
-    def start_clock(self, *_: object) -> None:
+    def start_clock(self) -> None:
         self.started = time.monotonic()
 
 
