@@ -67,7 +67,8 @@ def _is_footnote(row: Row, grid: Grid) -> bool:
     is_sparse = len(row.cells) < grid.width or len(row.filled) == 1 < grid.usually_filled - 1
     if row.odd > row.fitting or (is_sparse and not row.fitting):
         return True
-    return len(row.filled) < grid.usually_filled and _says_total(row, grid)
+    has_gaps = row.odd > 0 or len(row.filled) < grid.usually_filled
+    return has_gaps and _says_total(row, grid)
 
 
 def _without_totals(body: pd.Index, top: list[Row], grid: Grid) -> pd.Index:
