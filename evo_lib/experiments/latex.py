@@ -20,6 +20,9 @@ ESCAPES = str.maketrans(
 def to_latex(table: pd.DataFrame) -> str:
     """A table such as `result.summary()` as a LaTeX tabular, for the `booktabs` package."""
     checks.instance("table", table, pd.DataFrame, "a DataFrame, such as result.summary()")
+    if table.index.name or table.index.dtype.kind != "i":  # the rows have names
+        names = [name or "" for name in table.index.names]
+        table = table.reset_index(names=names, allow_duplicates=True)
     sides = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)
     header = [str(name).replace("_", " ") for name in table.columns]
     rows = [header, *table.itertuples(index=False)]

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import optuna
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
@@ -222,6 +223,12 @@ def test_at_one_column_the_legend_hides_no_line(y):
     box = ax.get_legend().get_window_extent()
     assert ax.bbox.count_contains(box.corners()) == 4
     assert not any(box.count_contains(ax.transData.transform(one.get_xydata())) for one in ax.lines)
+
+
+def test_latex_keeps_the_names_of_rows_but_not_their_numbers():
+    scores = pd.DataFrame({"score": [2, 1]}, ["tuned model", "linear model"])
+    assert r"linear model & $1$ \\" in evo.to_latex(scores)
+    assert "\n$1$ \\\\" in evo.to_latex(scores.reset_index(drop=True).sort_values("score"))
 
 
 def test_latex_keeps_names_as_text():
