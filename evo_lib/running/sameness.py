@@ -78,9 +78,8 @@ def refuse_other(
                     f"Seed your training. {ANYWAY}"
                 )
     if changed := changed or differences(identity, present):
-        raise ValueError(
-            f"{source} holds the results of another objective: {changed}. {way_on} {ANYWAY}"
-        )
+        ways_on = way_on if vouched_for else f"{way_on} {ANYWAY}"
+        raise ValueError(f"{source} holds the results of another objective: {changed}. {ways_on}")
 
 
 def _most_telling(trials: Sequence[Trial]) -> Trial | None:
