@@ -15,7 +15,7 @@ import pandas as pd
 from evo_lib import checks
 from evo_lib.evolution.space import Space, as_space
 from evo_lib.evolution.strategy import Strategy
-from evo_lib.experiments.jobs import Batch, run_jobs
+from evo_lib.experiments.jobs import Batch, run_jobs, usual_workers
 from evo_lib.experiments.landscape import Genes, Landscape
 from evo_lib.experiments.results import NO_DIFFERENCE, Comparison
 from evo_lib.experiments.runs import MOST_TRIALS
@@ -58,8 +58,8 @@ def compare(
         settings, or else the objective's known optimum, or else the median result of all runs.
     journal: a folder that gets a journal for each search. The same call then goes on after a crash,
         and so does one with more seeds, more strategies or a larger budget.
-    workers: a number, an executor or a dask client; by default, every core if the work is long.
-        It changes the speed, never the result.
+    workers: a number (-1 for every core), an executor or a dask client. By default, long work with
+        a built-in objective gets every core, and your own objective runs in this process.
 
     The other arguments are those of `Search` and `Search.run`.
     """
@@ -103,6 +103,7 @@ def compare(
     finished: dict[tuple[str, int], History] = {}
     jobs = [(name, seed) for seed in seeds for name in named]
     batch = Batch(run_search, traits.releases_gil)
+    workers = usual_workers(objective) if workers is None else workers
     run_jobs(batch, jobs, finished.__setitem__, workers, "search", progress)
     for search in finished.values():
         search.space, search.objective, search.traits = space, objective, traits

@@ -8,7 +8,9 @@ from typing import Any
 import cloudpickle
 
 from evo_lib import cores
+from evo_lib.experiments.toys import Toy
 from evo_lib.progress import progress_bar
+from evo_lib.running.objective import Objective, Traits
 from evo_lib.running.workers import Workers
 from evo_lib.stopping import checkpoint
 
@@ -37,6 +39,15 @@ class Batch:
             return self.releases_gil or bool(cloudpickle.dumps(self))
         except Exception:  # each kind of object objects to pickling in its own way
             return False
+
+
+def usual_workers(objective: Objective) -> int | None:
+    """One, unless results surely stay the same wherever the objective runs.
+
+    Another process lacks what was set inside a library, as by `torch.set_default_dtype`.
+    """
+    traits = Traits.of(objective)
+    return None if traits.releases_gil or traits.recorded or isinstance(objective, Toy) else 1
 
 
 def run_jobs(

@@ -73,7 +73,7 @@ class Landscape:
     ) -> "Landscape":
         """Evaluate every setting, keep the metrics that are numbers, and save them to `path`.
 
-        workers: a number, an executor or a dask client; by default, every core if the work is long.
+        workers: as for `compare`.
         An objective with `along_epochs`, as ours have, trains once for all the values of "epochs".
         With a `path`, the same call goes on after an interrupt, an error or a crash. It first makes
         sure that the objective is the same, unless `check_objective` is False.

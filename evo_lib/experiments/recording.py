@@ -13,7 +13,7 @@ from evo_lib import files
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial, as_metrics
 from evo_lib.experiments import grid
-from evo_lib.experiments.jobs import Batch, run_jobs
+from evo_lib.experiments.jobs import Batch, run_jobs, usual_workers
 from evo_lib.running import sameness
 from evo_lib.running.digests import digest
 from evo_lib.running.evaluation import Evaluation, Job
@@ -59,6 +59,7 @@ def record(
             if notes is not None:
                 file.write(_line([number, rungs]))
 
+        workers = usual_workers(objective) if workers is None else workers
         run_jobs(Batch(evaluate, traits.releases_gil), jobs, keep, workers, "setting", progress)
     rows = [row for number in numbers.ravel().tolist() for row in finished[number]]
     metrics = {}

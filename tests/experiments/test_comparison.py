@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import sklearn
 from scipy import stats
 
 import evo_lib as evo
@@ -233,6 +234,19 @@ def test_by_default_only_long_work_that_can_travel_is_spread(monkeypatch):
     monkeypatch.setattr(jobs, "WORTH_SPREADING", -1)
     assert len(places(releases_gil=True)) > 1
     assert places(releases_gil=False) == {threading.get_ident()}
+
+
+def test_by_default_ones_own_objective_keeps_what_was_set_inside_a_library(monkeypatch):
+    def objective(params):
+        return sklearn.get_config()["working_memory"]
+
+    monkeypatch.setattr(jobs, "TRIAL_PERIOD", -1)
+    monkeypatch.setattr(jobs, "WORTH_SPREADING", -1)
+    space = {"x": range(5)}
+    with sklearn.config_context(working_memory=7):
+        result = cores.call_with(2, evo.compare, space, objective, [evo.HillClimb()], 4, 2)
+        landscape = cores.call_with(2, evo.Landscape.record, space, objective)
+    assert {*result.finals["HillClimb"], *landscape.errors} == {7}
 
 
 def test_a_comparison_can_be_stopped():
