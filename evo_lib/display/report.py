@@ -108,9 +108,7 @@ def _picture(plot: Callable[[Axes], object], description: str) -> str:
 def _score(table: pd.DataFrame, name: str) -> str:
     if np.isnan(table.at[name, "score"]):
         return _cell("undefined")
-    score, low, high = map(
-        format_number if name in ("rmse", "mae") else "{:.3f}".format, table.loc[name]
-    )
+    score, low, high = map(format_number, table.loc[name])
     if table.loc[name].isna().any():
         return _cell(score)
     return f'<td><b>{score}</b><br><small style="opacity: 0.7">{low} to {high}</small></td>'

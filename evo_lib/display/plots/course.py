@@ -1,6 +1,8 @@
 """The course of a search: its errors, its diversity and the winner's descent."""
 
 import math
+from collections import Counter
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from matplotlib.collections import LineCollection
 
 from evo_lib import checks
 from evo_lib.display import legends, style
-from evo_lib.display.record import after, shades, trials_of
+from evo_lib.display.record import after, trials_of
 from evo_lib.evolution.space import Genome, Space
 from evo_lib.evolution.trial import Trial
 from evo_lib.experiments.landscape import Landscape, ground_truth
@@ -19,7 +21,6 @@ from evo_lib.text import format_number
 
 X_LABELS = {"generation": "generation", **UNITS}
 MOST_GENERATIONS = 400  # about one for each pixel
-MOST_COMPARED = 60  # members
 MOST_NAMED = 40  # ancestors whose numbers are written beside them
 
 
@@ -67,7 +68,6 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     """The share of genes in which two members of the population differ, on average.
 
     In a range they differ by degrees, and two random values differ by 1 on average.
-    Of more than 60 members, an even sample is compared.
     """
     trials_of(search)
     ax, space = style.axes(ax, "generation", "share of genes that differ"), search.space
@@ -81,7 +81,7 @@ def diversity(search: History, *, ax: Axes | None = None) -> Axes:
     chance = 1 - np.mean(1 / np.array(space.sizes))
     if space.conditional or space.constraints:
         rng = np.random.default_rng(0)
-        chance = _difference(space, [space.sample(rng) for _ in range(MOST_COMPARED)])
+        chance = _difference(space, [space.sample(rng) for _ in range(100)])
     ax.axhline(chance, label="between random genomes", **style.guide(ax))
     ax.set_yticks(np.linspace(0, 1, 6))
     ax.update_datalim([(0, 0)])
@@ -205,9 +205,20 @@ def population_errors(search: History, x: str) -> np.ndarray:
 
 def _difference(space: Space, genomes: list[Genome]) -> float:
     """The mean over all pairs and genes. A gene that only one of the two has differs by 1."""
-    sample = genomes[:: math.ceil(len(genomes) / MOST_COMPARED)]
-    genes = np.array([shades(space, genome) for genome in sample])
-    gaps, absent = abs(genes[:, None] - genes), np.isnan(genes)
-    differences = np.where(space.fine, 3 * gaps, gaps > 0)  # random values lie a third apart
-    differences = np.where(np.isnan(gaps), absent[:, None] != absent, differences)
-    return differences.mean(-1).sum() / max(len(sample) * (len(sample) - 1), 1)
+    count, total = len(genomes), 0.0
+    if count < 2:
+        return 0
+    columns = zip(*genomes, strict=True)
+    present = zip(*map(space.present, genomes), strict=True)
+    for gene, (column, exists) in enumerate(zip(columns, present, strict=True)):
+        positions = sorted(compress(column, exists))
+        having = len(positions)
+        total += having * (count - having)
+        if space.fine[gene]:
+            # Each position is the upper end of `at` gaps, and the lower end of all the later ones.
+            gaps = sum(place * (at - (having - 1 - at)) for at, place in enumerate(positions))
+            total += 3 * gaps / space.sizes[gene]  # random values lie a third of the range apart
+        else:
+            equal_pairs = sum(math.comb(alike, 2) for alike in Counter(positions).values())
+            total += math.comb(having, 2) - equal_pairs
+    return total / math.comb(count, 2) / len(space.names)

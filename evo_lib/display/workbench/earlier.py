@@ -24,9 +24,7 @@ class Earlier(list[Kept]):
         same = next((kept for kept in self if kept.recipe.phrases == recipe.phrases), None)
         if search.generation <= (same.generations if same else 1):
             return
-        self[:] = [kept for kept in self if kept is not same]
-        if len(self) == len(LOOKS):
-            del self[0]
+        self[:] = self.beside(recipe)[1 - len(LOOKS) :]
         free = [look for look in LOOKS if look not in {kept.look for kept in self}]
         search = search.until(search.generation - 1)
         curves = {x: best_so_far(search, x) for x in ("generation", "trial")}

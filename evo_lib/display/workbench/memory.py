@@ -103,7 +103,7 @@ class Memory:
 
     def model(self, trial: Trial) -> Any:
         """The average of the networks that gave the trial its error."""
-        if trial.failed:
+        if trial.failed:  # `_train` has kept its networks, which diverged
             return None
         fetch = partial(model_behind, self._problem.objective, trial)
         return self._models.recall(key_of(trial.params, trial.folder), fetch)

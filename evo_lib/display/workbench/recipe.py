@@ -13,7 +13,7 @@ from evo_lib.evolution.space import Space
 from evo_lib.evolution.strategy import Strategy
 from evo_lib.genes.ranges import Range
 from evo_lib.running.search import Search
-from evo_lib.strategies.genetic import HillClimb
+from evo_lib.strategies.genetic import Generational, HillClimb
 
 MOST_LISTED = 12  # values of an ordered gene; more are given by their two ends
 
@@ -41,7 +41,7 @@ class Recipe:
         if self.narrowed:
             parts = {name: self._in_python(name, part) for name, part in self.narrowed.items()}
             lines.append(f"space = {call('space.narrow', **parts)}")
-        if self.settings:
+        if self.adjustable:
             lines.append(f"strategy = {construction(self.strategy, ('population_size',))}")
         else:
             lines.append(f"strategy = {source(self.strategy)}")
@@ -49,17 +49,12 @@ class Recipe:
         return "\n".join(lines)
 
     @cached_property
-    def settings(self) -> dict[str, Any]:
-        """Those of the strategy's settings that can be changed."""
+    def adjustable(self) -> dict[str, Any]:
+        """The strategy's settings that have an effect, with the rate that None stands for."""
         if not can_rebuild(self.strategy):
             return {}
         names = [field.name for field in dataclasses.fields(self.strategy) if field.init]
-        return {name: getattr(self.strategy, name) for name in names}
-
-    @cached_property
-    def adjustable(self) -> dict[str, Any]:
-        """The settings that have an effect, with the rate that None stands for."""
-        settings = dict(self.settings)
+        settings = {name: getattr(self.strategy, name) for name in names}
         if type(self.strategy) is HillClimb:
             settings = {name: settings[name] for name in ("mutation_rate", "mutation", "repeats")}
         if settings.get("survival") == "plus":
@@ -71,8 +66,8 @@ class Recipe:
         return settings
 
     def with_settings(self, **settings: Any) -> "Recipe":
-        if "population_size" in settings and "elites" in self.settings:
-            settings["elites"] = min(self.settings["elites"], settings["population_size"] - 1)
+        if "population_size" in settings and isinstance(self.strategy, Generational):
+            settings["elites"] = min(self.strategy.elites, settings["population_size"] - 1)
         return replace(self, strategy=replace(self.strategy, **settings))
 
     @cached_property
