@@ -374,6 +374,7 @@ def test_totals_of_every_shape_are_no_records(text):
 
 
 def test_a_last_row_is_no_total_by_chance():
+    assert len(read("size,kind\n" + "".join(f"{2**n},k\n" for n in range(14)))) == 14
     assert len(read("item,sign\n" + "a,1\nb,-1\n" * 9 + "c,1\nd,1\ne,-1")) == 21
     assert len(read(SHOPS + "Average,10,1\ns,3,0")) == 22
 

@@ -110,7 +110,8 @@ def _is_total(row: Row, others: pd.Index, grid: Grid) -> bool:
             means += math.isclose(value, column.mean(), rel_tol=0.01)
     if is_named:
         return sums > 0 or means > len(values) / 2
-    return sums > len(values) / 2
+    is_doubling = len(values) == 1 and 0 in values  # 1, 2, 4, 8 and so on end with their sum
+    return sums > len(values) / 2 and not is_doubling
 
 
 def _remarks(body: pd.Index, grid: Grid, names: list[Any], separator: str | None) -> Iterator[int]:
