@@ -94,11 +94,9 @@ def main():
     objective, walls = evo.NetworkObjective(evo.people()), []
     for width in evo.CLASSIC_SPACE["width"]:  # so that no search waits for the compiler
         objective({"width": width, "epochs": 1})
-    for seed in range(9):
-        search, start = (
-            evo.Search(evo.CLASSIC_SPACE, objective, evo.SteadyState(), seed),
-            time.perf_counter(),
-        )
+    for seed in range(10, 100, 10):  # about those to which benchmarks.workbench moves the slider
+        search = evo.Search(evo.CLASSIC_SPACE, objective, evo.SteadyState(), seed)
+        start = time.perf_counter()
         search.run(60, progress=False)
         walls.append(time.perf_counter() - start)
     print(

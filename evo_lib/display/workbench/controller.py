@@ -17,7 +17,7 @@ from evo_lib.stopping import checkpoint
 FRAME = 0.1  # seconds for which a generation of many children stays on screen, at least
 LONGEST_SHOW = 3.0  # seconds; the most for which a quick search is slowed down
 REPLAY = 4  # how much slower a search is when it is run again
-GAP = 0.5  # seconds between other frames, because the browser takes its time from training
+GAP = 0.2  # seconds between other frames, because the browser takes its time from training
 
 
 class State(Enum):
