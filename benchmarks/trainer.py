@@ -15,7 +15,7 @@ import evo_lib as evo
 from evo_lib.network import Settings, initial_layers, to_module
 from evo_lib.training import compiled
 from evo_lib.training.compiled import vectors
-from evo_lib.training.snapshot import Snapshot
+from evo_lib.training.snapshot import Pupil, Snapshot
 
 INPUTS = 32
 X = np.random.default_rng(0).normal(size=(2560, INPUTS)).astype(np.float32)
@@ -55,13 +55,13 @@ def compiled_step(settings):
     """Seconds a step, set-up and shuffling included."""
     rows = min(len(X), 256 * settings.batch_size)
     layers, epochs = initial_layers(INPUTS, 1, settings, 0), max(8, 100 // settings.width)
-    job = Snapshot(layers), X[:rows], Y[:rows], "binary", settings, 0, [epochs]
+    job = [Pupil(Snapshot(layers), X[:rows], Y[:rows], 0)], "binary", settings, [epochs]
     return seconds(lambda: list(compiled.train(*job))) / (epochs * rows / settings.batch_size)
 
 
 @numba.njit
 def multiply_and_add(array, block, rounds):
-    memory, factor = vectors.as_memory(array, block), array[0]
+    memory, factor = vectors.as_memory(array, block, (0,)), array[0]
     total = memory[0]
     for _ in range(rounds):
         total = total * factor + factor

@@ -11,7 +11,7 @@ from torch.nn import functional
 from evo_lib import checks
 from evo_lib.network import Settings, as_layers, to_module
 from evo_lib.training.order import batch_order
-from evo_lib.training.snapshot import Snapshot
+from evo_lib.training.snapshot import Pupil, Snapshot
 
 LOSSES = {
     "binary": lambda logits, y: functional.binary_cross_entropy_with_logits(logits[:, 0], y),
@@ -23,16 +23,14 @@ MOMENTS = {"exp_avg": 0.1, "exp_avg_sq": 0.001}
 
 
 def train(
-    start: Snapshot,
-    inputs: np.ndarray,
-    targets: np.ndarray,
+    pupils: Sequence[Pupil],
     task: str,
     settings: Settings,
-    seed: int,
     stops: Sequence[int],
     device: str = "cpu",
-) -> Iterator[Snapshot | None]:
+) -> Iterator[list[Snapshot] | None]:
     """Yield a snapshot after each of the rising epochs in `stops`, and None at pauses between."""
+    [(start, inputs, targets, seed)] = pupils  # only the compiled trainer takes two at once
     network = to_module(start.layers, settings.activation).to(device)
     x, y = torch.tensor(inputs, device=device), torch.tensor(targets, device=device)
     options: dict[str, Any] = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
@@ -55,7 +53,7 @@ def train(
             schedule.step()
             yield None
         if epoch + 1 in stops:
-            yield _snapshot(adam, network, start.epochs + epoch + 1)
+            yield [_snapshot(adam, network, start.epochs + epoch + 1)]
 
 
 def _restore(adam: torch.optim.Adam, network: torch.nn.Sequential, start: Snapshot) -> None:

@@ -22,6 +22,15 @@ class Snapshot(NamedTuple):
     epochs: int = 0
 
 
+class Pupil(NamedTuple):
+    """A network to train, and its rows."""
+
+    start: Snapshot
+    inputs: np.ndarray
+    targets: np.ndarray
+    seed: int  # of the order of the rows
+
+
 def save_snapshots(path: Path, snapshots: Sequence[Snapshot]) -> None:
     """Store the snapshots of a setting's folds in one file."""
     counts = [[len(each.layers), each.adam_steps, each.epochs] for each in snapshots]

@@ -16,10 +16,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import evo_lib as evo
+from evo_lib import cores
 from evo_lib.network import Settings, initial_layers, to_module
 from evo_lib.training import compiled, plain
 from evo_lib.training.order import batch_order
-from evo_lib.training.snapshot import Snapshot
+from evo_lib.training.snapshot import Pupil, Snapshot
 
 TASKS = ("binary", "multiclass", "regression")
 GUARD = 4096
@@ -58,9 +59,27 @@ def problem(task, rows, inputs, chosen, classes=3):
 
 
 def final(trainer, layers, x, y, task, chosen):
-    return list(trainer.train(Snapshot(layers), x, y, task, chosen, 2**63 + 5, [chosen.epochs]))[
-        -1
-    ].layers
+    pupil = Pupil(Snapshot(layers), x, y, 2**63 + 5)
+    *_, [last] = trainer.train([pupil], task, chosen, [chosen.epochs])
+    return last.layers
+
+
+def check_pair(task, rows, inputs, chosen, classes=3):
+    """Two networks with their own rows, seeds and moments, together and then each alone."""
+    rng, guards, pupils = np.random.default_rng(rows), Guards(), []
+    for seed in 1, 2**63:
+        layers, x, y = problem(task, rows, inputs, chosen, classes)
+        layers = [rng.permuted(layer, axis=1) for layer in layers]
+        moments = [rng.random((2, *layer.shape), np.float32) for layer in layers]
+        x, y = guards.around(rng.permutation(x)), guards.around(y)
+        pupils.append(Pupil(Snapshot(layers, moments, 5, 2), x, y, seed))
+    with mock.patch.object(compiled, "allocate", guards.allocate):
+        *_, together = compiled.train(pupils, task, chosen, [chosen.epochs])
+    assert guards.intact()
+    for pupil, paired in zip(pupils, together, strict=True):
+        *_, [alone] = compiled.train([pupil], task, chosen, [chosen.epochs])
+        assert all(map(np.array_equal, paired.layers, alone.layers))
+        assert all(map(np.array_equal, paired.moments, alone.moments))
 
 
 def check_against_torch(task, rows, inputs, chosen, classes=3):
@@ -102,6 +121,50 @@ def test_weights_agree_with_torch(
     check_against_torch(task, max(1, int(batch * batches)), inputs, chosen, classes)
 
 
+@pytest.mark.parametrize("task", TASKS)
+@settings(max_examples=100)
+@given(
+    chosen=st.builds(
+        Settings,
+        width=st.integers(1, compiled.WIDEST_PAIR),
+        depth=st.integers(1, 4),
+        activation=st.sampled_from(["tanh", "relu"]),
+        batch_size=st.sampled_from([1, 2, 3, 4, 5, 7, 9, 17, 25, 65, 200]),
+        epochs=st.just(2),
+        optimizer=st.sampled_from(["sgd", "adam"]),
+        weight_decay=st.sampled_from([0, 0.1]),
+        schedule=st.sampled_from(["constant", "linear"]),
+    ),
+    rows=st.integers(1, 140),
+    inputs=st.integers(1, 37),
+    classes=st.sampled_from([3, 4, 5, 19]),
+)
+def test_each_of_a_pair_gets_exactly_the_weights_that_it_gets_alone(
+    task, chosen, rows, inputs, classes
+):
+    check_pair(task, rows, inputs, chosen, classes)
+
+
+def test_one_of_a_pair_may_diverge_without_harm_to_the_other():
+    chosen = Settings(5, epochs=2)
+    layers, x, y = problem("regression", 40, 3, chosen)
+    pupils = [Pupil(Snapshot(layers), rows, y, 2**63 + 5) for rows in (x * np.nan, x)]
+    *_, (diverged, sound) = compiled.train(pupils, "regression", chosen, [2])
+    assert np.isnan(diverged.layers[-1]).all()
+    assert all(
+        map(np.array_equal, sound.layers, final(compiled, layers, x, y, "regression", chosen))
+    )
+
+
+def test_folds_of_unequal_size_give_the_same_results_in_pairs_as_on_a_core_each():
+    objective = evo.NetworkObjective(evo.moons(rows=154), 5)
+    in_pairs, apart = (
+        cores.call_with(count, objective.fold_models, {"width": 4}) for count in (1, 5)
+    )
+    assert len(in_pairs.rows) % 5 > 0
+    assert np.array_equal(in_pairs.predictions, apart.predictions)
+
+
 def in_new_process(code, **environment):
     environment = {**os.environ, **environment}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
@@ -119,6 +182,7 @@ for task, activation, optimizer, width in itertools.product(
     TASKS, ["tanh", "relu"], ["sgd", "adam"], [3, 11, 21]
 ):
     check_against_torch(task, 83, 9, Settings(width, 2, activation, 70, 0.002, 3, optimizer, 0.1))
+    check_pair(task, 83, 9, Settings(5, 2, activation, width, 0.002, 3, optimizer, 0.1))
 """,
         NUMBA_CPU_NAME="generic",
         NUMBA_CPU_FEATURES="",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,19 +12,22 @@ from evo_lib.network import Layers, Settings, layer_shapes
 from evo_lib.stopping import checkpoint
 from evo_lib.training.compiled import kernel
 from evo_lib.training.compiled.vectors import LANES
-from evo_lib.training.snapshot import Snapshot
+from evo_lib.training.snapshot import Pupil, Snapshot
 
 TASKS = {"binary": kernel.BINARY, "multiclass": kernel.MULTICLASS, "regression": kernel.REGRESSION}
 SLICE = 200_000_000  # weights times rows between pauses: about 10 ms
 FLOAT, CACHE_LINE = 4, 64  # in bytes
-NO_ORDER = np.empty(0, np.intp)
+NO_SEEDS, NO_ORDERS = np.empty(0, np.uint64), np.empty((0, 0), np.intp)
+MOST_REGISTERS = 3  # in a vector: four rows of these are the most that sixteen registers can hold
+WIDEST_PAIR = MOST_REGISTERS * LANES // 2  # two networks of this width fit in one vector
 
 
 class MemoryMap(NamedTuple):
-    """Where everything lies in a network's memory."""
+    """Where everything lies in the memory, in positions."""
 
     block: tuple[int, ...]  # its length is the floats in a vector, which picks the compilation
     padded: int | None  # the width in whole vectors, or None for just one
+    stride: int  # from one row of weights to the next
     plan: np.ndarray
     layers: np.ndarray
     ones: list[slice]  # the constant inputs that biases multiply
@@ -36,24 +39,26 @@ def _round_up(count: int, multiple: int) -> int:
 
 
 @lru_cache(maxsize=512)
-def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> MemoryMap:
-    # Four rows of three registers each are the most that sixteen registers can hold.
-    block = _round_up(width, LANES) if width <= 3 * LANES else 2 * LANES
+def lay_out(
+    inputs: int, width: int, depth: int, outputs: int, batch: int, networks: int
+) -> MemoryMap:
+    lanes = LANES // networks
+    block = _round_up(width, lanes) if width <= MOST_REGISTERS * lanes else 2 * lanes
     padded, size = _round_up(width, block), 0
-    stride, input_stride = block + padded, LANES + _round_up(inputs, LANES)
+    stride, input_stride = block + padded, lanes + _round_up(inputs, lanes)
     rows = batch if padded == block else min(batch, kernel.PART)
     output_stride = _round_up(rows, block)
     rows += 1  # the product may read one row more than it uses
 
-    def reserve(floats: int) -> int:
+    def reserve(positions: int) -> int:
         nonlocal size
-        start, size = size, size + _round_up(floats, CACHE_LINE // FLOAT)
+        start, size = size, size + _round_up(positions, CACHE_LINE // FLOAT)
         return start
 
     weights = [reserve((1 + fan_in) * stride) for fan_in in [inputs, *[padded] * (depth - 1)]]
     weights.append(reserve(outputs * stride) + block)
     apart = reserve(4 * size)
-    units = [reserve(rows * input_stride) + LANES]
+    units = [reserve(rows * input_stride) + lanes]
     units += [reserve(rows * stride) + block for _ in range(depth)]
     deltas = reserve(size - units[1] + block) + block - units[1]
     targets, logits = reserve(output_stride), reserve((outputs + 1) * output_stride)
@@ -63,7 +68,8 @@ def lay_out(inputs: int, width: int, depth: int, outputs: int, batch: int) -> Me
     strides = zip(units, [input_stride, *[stride] * depth], strict=True)
     ones = [slice(start - 1, start - 1 + rows * step, step) for start, step in strides]
     layers = np.column_stack([weights, units])
-    return MemoryMap((0,) * block, padded if padded > block else None, plan, layers, ones, size)
+    vector = (0,) * (block * networks)
+    return MemoryMap(vector, padded if padded > block else None, stride, plan, layers, ones, size)
 
 
 def allocate(size: int) -> np.ndarray:
@@ -74,60 +80,69 @@ def allocate(size: int) -> np.ndarray:
 
 
 class Workspace:
-    """A network's weights, its optimizer's moments and some rows, padded with zeros to vectors."""
+    """A group's weights, their optimizer's moments and some rows, padded with zeros to vectors."""
 
-    def __init__(self, layers: Layers, activation: str, inputs: np.ndarray, batch: int) -> None:
-        self.inputs = np.ascontiguousarray(inputs, np.float32)
-        width, outputs = len(layers[-1]) - 1, layers[-1].shape[1]
-        self.layout = layout = lay_out(inputs.shape[1], width, len(layers) - 1, outputs, batch)
-        shapes = layer_shapes(inputs.shape[1], width, len(layers) - 1, outputs)
-        if [layer.shape for layer in layers] != shapes:  # the kernel checks no bounds
-            raise ValueError(f"These layers are no network for {inputs.shape[1]} inputs.")
+    def __init__(
+        self, group: list[Layers], activation: str, inputs: list[np.ndarray], batch: int
+    ) -> None:
+        self.inputs = tuple(np.ascontiguousarray(table, np.float32) for table in inputs)
+        (examples, fan_in), networks = inputs[0].shape, len(group)
+        width, depth, outputs = len(group[0][-1]) - 1, len(group[0]) - 1, group[0][-1].shape[1]
+        self.layout = layout = lay_out(fan_in, width, depth, outputs, batch, networks)
+        shapes = layer_shapes(fan_in, width, depth, outputs)
+        for layers, table in zip(group, inputs, strict=True):  # the kernel checks no bounds
+            if [layer.shape for layer in layers] != shapes or table.shape != inputs[0].shape:
+                raise ValueError(f"These layers are no network for {table.shape[1]} inputs.")
         self.plan = layout.plan.copy()
         self.plan["tanh"] = activation == "tanh"
-        self.memory = allocate(layout.size)
+        self.memory = allocate(layout.size * networks)
         for ones in layout.ones:
-            self.memory[ones] = 1
-        row = FLOAT * (len(layout.block) + (layout.padded or len(layout.block)))  # in bytes
+            self.memory.reshape(-1, networks)[ones] = 1
+
+        step = FLOAT * networks  # these three are in bytes
+        row, apart = step * layout.stride, step * int(self.plan["apart"][0])
         *hidden, last = layout.layers[:, 0].tolist()
-        places = [(start, (row, FLOAT)) for start in hidden] + [(last - 1, (FLOAT, row))]
-        apart = FLOAT * int(self.plan["apart"][0])
-        self.stacks = [  # each layer's weights, then their two moments
-            np.ndarray((3, *shape), np.float32, self.memory, FLOAT * start, (apart, *strides))
-            for shape, (start, strides) in zip(shapes, places, strict=True)
+        places = [(start, (row, step)) for start in hidden] + [(last - 1, (step, row))]
+        # For each layer and each network: the weights, and then their two moments.
+        self.stacks = [
+            np.ndarray((networks, 3, *shape), "f4", self.memory, step * at, (FLOAT, apart, *steps))
+            for shape, (at, steps) in zip(shapes, places, strict=True)
         ]
-        for stack, layer in zip(self.stacks, layers, strict=True):
-            stack[0] = layer
+        for network, layers in enumerate(group):
+            for stack, layer in zip(self.stacks, layers, strict=True):
+                stack[network, 0] = layer
         # An optimizer's step costs about as much as eight rows, and no step is free.
         self.steps_in_slice = 1 + SLICE // ((last + outputs * width + 200) * (batch + 8))
-        self.steps_in_epoch = math.ceil(len(inputs) / batch)
+        self.steps_in_epoch = math.ceil(examples / batch)
 
-    def run(self, answers: np.ndarray, order: np.ndarray, first: int, last: int) -> None:
-        block, padded, _, layers, *_ = self.layout
-        kernel.run(
-            self.memory, block, padded, self.plan, layers, self.inputs, answers, order, first, last
-        )
+    def run(self, *arguments: Any) -> None:
+        """The arguments are those of `kernel.run`, from `answers` on."""
+        block, padded, _, _, layers, *_ = self.layout
+        kernel.run(self.memory, block, padded, self.plan, layers, self.inputs, *arguments)
+
+    def snapshot(self, network: int, adam_steps: int, epochs: int) -> Snapshot:
+        layers = [stack[network, 0] for stack in self.stacks]
+        return Snapshot(layers, [stack[network, 1:] for stack in self.stacks], adam_steps, epochs)
 
 
 def train(
-    start: Snapshot,
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    task: str,
-    settings: Settings,
-    seed: int,
-    stops: Sequence[int],
-) -> Iterator[Snapshot | None]:
-    """Yield a snapshot after each of the rising epochs in `stops`, and None at pauses between."""
-    batch = min(settings.batch_size, len(inputs))
-    workspace = Workspace(start.layers, settings.activation, inputs, batch)
-    layers = [stack[0] for stack in workspace.stacks]
-    moments = [stack[1:] for stack in workspace.stacks]
-    for number, given in enumerate(start.moments):
-        moments[number][:] = given
-    targets = np.ascontiguousarray(targets, np.float32).reshape(len(inputs))
-    plan, order, done = workspace.plan[0], np.empty(len(inputs), np.intp), 0
-    plan["task"], plan["adam"], plan["seed"] = TASKS[task], settings.optimizer == "adam", seed
+    pupils: Sequence[Pupil], task: str, settings: Settings, stops: Sequence[int]
+) -> Iterator[list[Snapshot] | None]:
+    """Yield snapshots after each of the rising epochs in `stops`, and None at pauses between.
+
+    There may be two pupils, if they are no wider than WIDEST_PAIR, have trained for equally long,
+    and have inputs of one shape.
+    """
+    start, examples = pupils[0].start, len(pupils[0].inputs)
+    group, inputs = [one.start.layers for one in pupils], [one.inputs for one in pupils]
+    workspace = Workspace(group, settings.activation, inputs, min(settings.batch_size, examples))
+    for network, pupil in enumerate(pupils):
+        for stack, moments in zip(workspace.stacks, pupil.start.moments, strict=False):
+            stack[network, 1:] = moments
+    targets = tuple(np.ascontiguousarray(one.targets, "f4").reshape(examples) for one in pupils)
+    seeds = np.array([one.seed for one in pupils], np.uint64)
+    plan, orders, done = workspace.plan[0], np.empty((len(pupils), examples), np.intp), 0
+    plan["task"], plan["adam"] = TASKS[task], settings.optimizer == "adam"
     plan["rate"], plan["decay"] = settings.learning_rate, settings.weight_decay
     plan["fall"] = settings.fall / (settings.epochs * workspace.steps_in_epoch)
     plan["beta1_power"] = kernel.BETA1**start.adam_steps
@@ -140,19 +155,19 @@ def train(
         length = math.ceil((last - done) / slices)
         while done < last:
             first, done = done, min(done + length, last)
-            workspace.run(targets, order, first, done)
+            workspace.run(targets, seeds, orders, first, done)
             if done < last:
                 yield None
         adam_steps = start.adam_steps + (done if settings.optimizer == "adam" else 0)
-        yield Snapshot(layers, moments, adam_steps, start.epochs + stop)
+        yield [workspace.snapshot(at, adam_steps, start.epochs + stop) for at in range(len(pupils))]
 
 
 def predict(layers: Layers, activation: str, inputs: np.ndarray) -> np.ndarray:
     """The network's outputs, a row for each row of inputs: logits, or for regression the value."""
-    workspace = Workspace(layers, activation, inputs, kernel.PART)
+    workspace = Workspace([layers], activation, [inputs], kernel.PART)
     outputs = np.zeros((len(inputs), layers[-1].shape[1]), np.float32)
     for first in range(0, workspace.steps_in_epoch, workspace.steps_in_slice):
         checkpoint()
         last = min(first + workspace.steps_in_slice, workspace.steps_in_epoch)
-        workspace.run(outputs.ravel(), NO_ORDER, first, last)
+        workspace.run((outputs.ravel(),), NO_SEEDS, NO_ORDERS, first, last)
     return outputs

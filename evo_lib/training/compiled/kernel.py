@@ -3,6 +3,9 @@
 Every size is a run-time value and nothing is allocated. Matrices are named by their positions in
 one block of memory. Each row of a layer's inputs has a constant 1 just before it, so that a bias
 is one more weight.
+
+A group of two networks can train at once, with their floats taking turns in the memory. Each gets
+exactly the weights that it would get alone.
 """
 
 import hashlib
@@ -22,7 +25,9 @@ from evo_lib.training.compiled.vectors import (
     block_size,
     floats,
     if_positive,
+    insert,
     root,
+    spread,
     swap_float_mode,
     transpose_square,
     zeros,
@@ -32,7 +37,7 @@ from evo_lib.training.order import shuffle
 BINARY, MULTICLASS, REGRESSION = range(3)
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # torch's defaults for Adam
 FLUSH_TO_ZERO = 0x9FC0  # idle weights and moments decay to denormal numbers, which x86 is slow at
-REGISTER = (0,) * LANES
+REGISTER, ALONE = (0,) * LANES, (0,)  # a block of one register, and a group of one network
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 inline = register_jitable(forceinline=True, **OPTIONS)
 
@@ -44,14 +49,14 @@ HERE = Path(__file__).parent
 SOURCES = HERE / "kernel.py", HERE / "vectors.py", HERE.parent / "order.py"
 DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:16]
 
-# What `run` needs to know. Positions and strides count floats. Copies of the weights' layout lie
-# `apart` from each other, for Adam's two moments, the gradient so far and the transposed weights.
+# What `run` needs to know. Copies of the weights' layout lie `apart` from each other, for Adam's two
+# moments, the gradient so far and the transposed weights.
 SIZES = ("inputs", "width", "depth", "outputs", "batch")
 PLACES = ("input_stride", "output_stride", "apart", "deltas", "logits", "targets")
 PLAN = np.dtype(
     [(name, np.intp) for name in (*SIZES, *PLACES, "task", "tanh", "adam", "first_epoch")]
     + [(name, float) for name in ("rate", "fall", "decay", "beta1_power", "beta2_power")]
-    + [("seed", np.uint64), (f"sources_{DIGEST}", np.intp)]
+    + [(f"sources_{DIGEST}", np.intp)]
 )
 
 
@@ -76,7 +81,7 @@ def tanh(x: Any) -> Any:
 def product_then(finish: Any) -> Any:
     """A matrix product that hands each block of its result, still in registers, to `finish`.
 
-    The left matrix is read a float at a time, `down` apart between rows and `along` apart within
+    The left matrix is read a position at a time, `down` apart between rows and `along` apart within
     one, so it can be a transpose. The right matrix and the result have rows `stride` apart.
     """
 
@@ -84,7 +89,7 @@ def product_then(finish: Any) -> Any:
     def product(memory: Any, left: Any, right: int, result: int, shape: Any, extra: Any) -> None:
         start, down, along = left
         rows, terms, columns, stride = shape
-        single, column = floats(memory), 0
+        column = 0
         while column < columns:
             row = 0
             while row + 2 < rows:  # four rows at a time share each load from the right matrix
@@ -92,10 +97,10 @@ def product_then(finish: Any) -> Any:
                 here, there = start + row * down, right + column
                 for _ in range(terms):
                     block = memory[there]
-                    first += single[here] * block
-                    second += single[here + down] * block
-                    third += single[here + 2 * down] * block
-                    fourth += single[here + 3 * down] * block
+                    first += spread(memory, here) * block
+                    second += spread(memory, here + down) * block
+                    third += spread(memory, here + 2 * down) * block
+                    fourth += spread(memory, here + 3 * down) * block
                     here, there = here + along, there + stride
                 at = result + row * stride + column
                 finish(memory, at, first, extra)
@@ -109,14 +114,14 @@ def product_then(finish: Any) -> Any:
             if row + 1 < rows:
                 for _ in range(terms):
                     block = memory[there]
-                    first += single[here] * block
-                    second += single[here + down] * block
+                    first += spread(memory, here) * block
+                    second += spread(memory, here + down) * block
                     here, there = here + along, there + stride
                 finish(memory, at, first, extra)
                 finish(memory, at + stride, second, extra)
             elif row < rows:
                 for term in range(terms):
-                    first += single[here + term * along] * memory[there + term * stride]
+                    first += spread(memory, here + term * along) * memory[there + term * stride]
                 finish(memory, at, first, extra)
             column += block_size(memory)
 
@@ -170,19 +175,28 @@ def step_size(plan: Any, step: int) -> Any:
 
 
 @inline
-def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int) -> None:
+def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int, networks: int) -> None:
     """Replace each logit by the gradient of the batch's mean loss with respect to it."""
-    single, share, row = floats(memory), np.float32(1) / np.float32(batch), 0
-    while row < rows and plan.task != MULTICLASS:
+    share, row = np.float32(1) / np.float32(batch), 0
+    if plan.task == MULTICLASS:
+        differentiate_softmax(floats(memory), plan, rows, share, networks)
+        return
+    while row < rows:
         logit, target = memory[plan.logits + row], memory[plan.targets + row]
         if plan.task == BINARY:  # the sigmoid is a scaled tanh
             memory[plan.logits + row] = (0.5 * tanh(0.5 * logit) + (0.5 - target)) * share
         else:
             memory[plan.logits + row] = (logit - target) * (2 * share)
         row += block_size(memory)
-    while row < rows:  # the softmax, a row at a time
-        first, total = plan.logits + row, np.float32(0)
-        logits = range(first, first + plan.outputs * plan.output_stride, plan.output_stride)
+
+
+@inline
+def differentiate_softmax(single: Any, plan: Any, rows: int, share: float, networks: int) -> None:
+    """A float at a time, so two networks count as one with twice as many rows."""
+    stride = plan.output_stride * networks
+    for row in range(rows * networks):
+        first, total = plan.logits * networks + row, np.float32(0)
+        logits = range(first, first + plan.outputs * stride, stride)
         largest = single[first]
         for at in logits:
             largest = max(largest, single[at])
@@ -190,20 +204,20 @@ def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int) -> None:
             single[at] = math.exp(single[at] - largest)
             total += single[at]
         for output, at in enumerate(logits):
-            is_right = np.float32(output == single[plan.targets + row])
+            is_right = np.float32(output == single[plan.targets * networks + row])
             single[at] = (single[at] / total - is_right) * share
-        row += 1
 
 
 @inline
-def copy_row(target: Any, here: int, source: Any, there: int, count: int, end: int) -> None:
+def copy_row(memory: Any, here: int, networks: int, network: int, table: Any, row: int) -> None:
     """The last vector may bring along floats of the next row, which nothing reads."""
-    column = 0
-    while column < count and there + column + LANES <= end:
-        target[here + column] = source[there + column]
-        column += block_size(source)
+    source, count = as_memory(table, REGISTER, ALONE), table.shape[1]
+    there, column = row * count, 0
+    while column < count and there + column + LANES <= table.size:
+        insert(memory, here + column, network, source[there + column])
+        column += block_size(memory)
     while column < count:
-        floats(target)[here + column] = floats(source)[there + column]
+        floats(memory)[(here + column) * networks + network] = floats(source)[there + column]
         column += 1
 
 
@@ -224,19 +238,22 @@ def forward_pass(memory: Any, plan: Any, layers: Any, rows: int, columns: int) -
             while column < columns:
                 total += memory[weights + column] * memory[units + row * stride + column]
                 column += block_size(memory)
-            single[logits + row] = add_lanes(total) + single[weights - 1]
+            sums = add_lanes(total)
+            for network in range(len(sums)):
+                bias = single[(weights - 1) * len(sums) + network]
+                single[(logits + row) * len(sums) + network] = sums[network] + bias
         weights, logits = weights + stride, logits + plan.output_stride
 
 
 @inline
-def transpose_weights(memory: Any, plan: Any, layers: Any, columns: int) -> None:
+def transpose_weights(memory: Any, plan: Any, layers: Any, columns: int, side: int) -> None:
     """The backward pass reads the weights between hidden layers with rows and columns exchanged."""
     stride = block_size(memory) + columns
     for layer in range(1, plan.depth):
         weights = layers[layer, 0]
         transposed = weights + 4 * plan.apart
-        for row in range(0, columns, LANES):
-            for column in range(0, columns, LANES):
+        for row in range(0, columns, side):
+            for column in range(0, columns, side):
                 here = weights + (1 + row) * stride + column
                 transpose_square(memory, here, transposed + column * stride + row, stride)
 
@@ -252,8 +269,9 @@ def backward_pass(
     backward(memory, left, weights, units, shape, slope)
     left, shape = (plan.logits, plan.output_stride, 1), (plan.outputs, rows, columns, stride)
     descend(memory, left, units, weights, shape, step)
-    shape = plan.outputs, rows, LANES, stride  # the register that ends in the bias
-    descend(registers, left, units - LANES, weights - LANES, shape, step)
+    before = block_size(registers)  # the register that ends in the bias
+    shape = plan.outputs, rows, before, stride
+    descend(registers, left, units - before, weights - before, shape, step)
     for layer in range(plan.depth - 1, -1, -1):
         deltas, weights, units = units + plan.deltas, layers[layer, 0], layers[layer, 1]
         fan_in, down = (plan.width, stride) if layer else (plan.inputs, plan.input_stride)
@@ -272,51 +290,55 @@ def run(
     padded: int | None,
     plans: np.ndarray,
     layers: np.ndarray,
-    inputs: np.ndarray,
-    answers: np.ndarray,
-    order: np.ndarray,
+    inputs: tuple[np.ndarray, ...],
+    answers: tuple[np.ndarray, ...],
+    seeds: np.ndarray,
+    orders: np.ndarray,
     first: int,
     last: int,
 ) -> None:
     """Take the steps from `first` to `last`, counted from the start of the first epoch.
 
-    `answers` are the targets to learn. If `order` is empty, nothing is learnt, and they receive
-    the outputs instead. `layers` has the positions of each layer's weights and of its inputs.
+    Each network of the group has its inputs, its targets in `answers`, its seed and its order of
+    rows. Without orders nothing is learnt, and one network's outputs go to `answers` instead.
+    `layers` has the positions of each layer's weights and of its inputs.
     """
-    memory, plan, learning = as_memory(array, block), plans[0], len(order) > 0
-    single, answer = floats(memory), floats(as_memory(answers, block))
+    memory, registers = as_memory(array, block, inputs), as_memory(array, REGISTER, inputs)
+    single, plan, learning = floats(memory), plans[0], len(orders) > 0
+    networks, examples = len(inputs), len(inputs[0])
     # Most networks are one vector wide, and they run faster if the compiler knows it.
     narrow, columns = padded is None, block_size(memory) if padded is None else padded
-    registers, table = as_memory(array, REGISTER), as_memory(inputs, REGISTER)
-    first_row, down, fan_in, targets = layers[0, 1], plan.input_stride, plan.inputs, plan.targets
-    steps = (len(inputs) + plan.batch - 1) // plan.batch
+    first_row, down, targets = layers[0, 1], plan.input_stride, plan.targets
+    steps = (examples + plan.batch - 1) // plan.batch
     epoch, end = first // steps, first % steps * plan.batch
     mode = swap_float_mode(FLUSH_TO_ZERO)
     for number in range(first, last):
-        if end == len(inputs):
+        if end == examples:
             epoch, end = epoch + 1, 0
         if end == 0:
-            shuffle(order, plan.seed, plan.first_epoch + epoch)
-        start, end = end, min(end + plan.batch, len(inputs))
+            for network in range(len(orders)):
+                shuffle(orders[network], seeds[network], plan.first_epoch + epoch)
+        start, end = end, min(end + plan.batch, examples)
         step = step_size(plan, number)
         for count in range(1 if narrow else (end - start + PART - 1) // PART):
             part = start + count * PART
             rows = end - start if narrow else min(PART, end - part)
-            for row in range(rows):
-                chosen = order[np.uintp(part + row)] if learning else part + row
-                here, there = first_row + row * down, chosen * fan_in
-                copy_row(registers, here, table, there, fan_in, inputs.size)
-                single[targets + row] = answer[chosen]
+            for network in range(networks):
+                table, answer = inputs[network], floats(as_memory(answers[network], block, ALONE))
+                for row in range(rows):
+                    chosen = orders[network, np.uintp(part + row)] if learning else part + row
+                    copy_row(registers, first_row + row * down, networks, network, table, chosen)
+                    single[(targets + row) * networks + network] = answer[chosen]
             forward_pass(memory, plan, layers, rows, columns)
             if learning:
-                differentiate_loss(registers, plan, rows, end - start)
+                differentiate_loss(registers, plan, rows, end - start, networks)
                 if count == 0:  # here, it fills the processor's wait for the loss
-                    transpose_weights(memory, plan, layers, columns)
+                    transpose_weights(memory, plan, layers, columns, block_size(registers))
                 ends = count == 0, part + rows == end
                 backward_pass(memory, registers, plan, layers, rows, columns, step + ends)
                 continue
             for output in range(plan.outputs):
                 for row in range(rows):
                     logit = single[plan.logits + output * plan.output_stride + row]
-                    answer[(part + row) * plan.outputs + output] = logit
+                    answers[0][np.uintp((part + row) * plan.outputs + output)] = logit
     swap_float_mode(mode)

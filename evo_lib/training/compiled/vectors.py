@@ -1,7 +1,8 @@
 """Vector instructions for numba, so that the kernel reads as ordinary arithmetic.
 
-`memory = as_memory(array, block)` views a float32 array in blocks: `memory[i]` is the vector of
-`len(block)` floats from position `i` on, held in one or more of the processor's registers.
+`memory = as_memory(array, block, group)` views a float32 array in blocks: `memory[i]` is the vector
+of `len(block)` floats from position `i` on, held in one or more of the processor's registers. Each
+position holds a float for each network of the group, so one instruction works on all of them.
 LLVM picks the instructions, so one source serves every processor. Nothing here checks bounds.
 
 An intrinsic is given the types of its arguments, and returns its signature and a function that
@@ -28,9 +29,9 @@ FUSE = ["contract"]  # lets a * b + c be one instruction; full fastmath would lo
 
 
 class Sized(types.Type):
-    def __init__(self, registers: int) -> None:
-        self.registers = registers
-        super().__init__(f"{type(self).__name__}({registers})")
+    def __init__(self, registers: int, networks: int) -> None:
+        self.registers, self.networks = registers, networks
+        super().__init__(f"{type(self).__name__}({registers}, {networks})")
 
 
 class Vector(Sized):
@@ -39,6 +40,10 @@ class Vector(Sized):
 
 class Memory(Sized):
     """The address of floats that are read and written a vector at a time."""
+
+    @property
+    def vector(self) -> Vector:
+        return Vector(self.registers, self.networks)
 
 
 @register_model(Vector)
@@ -49,13 +54,14 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, vector if isinstance(kind, Vector) else FLOAT.as_pointer())
 
 
-def _address(builder: Any, memory: Any, position: Any, register: int = 0) -> Any:
-    first = builder.bitcast(builder.gep(memory, [position]), REGISTER.as_pointer())
+def _address(builder: Any, kind: Memory, memory: Any, position: Any, register: int = 0) -> Any:
+    offset = builder.mul(position, position.type(kind.networks))
+    first = builder.bitcast(builder.gep(memory, [offset]), REGISTER.as_pointer())
     return builder.gep(first, [position.type(register)])
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), LANES)(picks))
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), LANES)(list(picks)))
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
@@ -101,20 +107,22 @@ _elementwise(min, lambda llvm, a, b: llvm.select(llvm.fcmp_ordered("<", b, a), b
 
 
 @intrinsic
-def as_memory(typing: Any, array: Any, block: Any) -> Any:
+def as_memory(typing: Any, array: Any, block: Any, group: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
-    return Memory(len(block) // LANES)(array, block), emit
+    return Memory(len(block) // LANES, len(group))(array, block, group), emit
 
 
 @intrinsic
 def block_size(typing: Any, memory: Any) -> Any:
+    """How many positions a vector covers."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # Each function that loops over blocks calls this. Its loops are short and unrolled by
         # hand, and more unrolling would slow both them and the compiler.
         builder.function.attributes.add("optsize")
-        return context.get_constant(types.intp, memory.registers * LANES)
+        return context.get_constant(types.intp, memory.registers * LANES // memory.networks)
 
     return types.intp(memory), emit
 
@@ -122,7 +130,7 @@ def block_size(typing: Any, memory: Any) -> Any:
 @intrinsic
 def zeros(typing: Any, memory: Any) -> Any:
     vector = ir.ArrayType(REGISTER, memory.registers)(None)
-    return Vector(memory.registers)(memory), lambda *_: vector
+    return memory.vector(memory), lambda *_: vector
 
 
 @intrinsic
@@ -133,7 +141,7 @@ def floats(typing: Any, memory: Any) -> Any:
 
 @type_callable(operator.getitem)
 def _loaded(context: Any) -> Any:
-    return lambda memory, at: Vector(memory.registers) if isinstance(memory, Memory) else None
+    return lambda memory, at: memory.vector if isinstance(memory, Memory) else None
 
 
 @type_callable(operator.setitem)
@@ -143,16 +151,48 @@ def _stored(context: Any) -> Any:
 
 @lower_builtin(operator.getitem, Memory, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    addresses = (
-        _address(builder, values[0], values[1], part) for part in range(signature.args[0].registers)
-    )
+    kind, (memory, at) = signature.args[0], values
+    addresses = [_address(builder, kind, memory, at, part) for part in range(kind.registers)]
     return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
 
 
 @lower_builtin(operator.setitem, Memory, types.Integer, Vector)
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    for part, register in enumerate(cgutils.unpack_tuple(builder, values[2])):
-        builder.store(register, _address(builder, values[0], values[1], part), align=4)
+    kind, (memory, at, vector) = signature.args[0], values
+    for part, register in enumerate(cgutils.unpack_tuple(builder, vector)):
+        builder.store(register, _address(builder, kind, memory, at, part), align=4)
+
+
+@intrinsic
+def spread(typing: Any, memory: Any, at: Any) -> Any:
+    """A vector that has, in every position, what the memory has in this one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(FLOAT, memory.networks).as_pointer()
+        one = builder.load(builder.bitcast(_address(builder, memory, *values), kind), align=4)
+        register = _shuffle(builder, one, one, [lane % memory.networks for lane in range(LANES)])
+        return cgutils.pack_array(builder, [register] * memory.registers)
+
+    return memory.vector(memory, types.intp), emit
+
+
+@intrinsic
+def insert(typing: Any, memory: Any, at: Any, network: Any, vector: Any) -> Any:
+    """Fill one network's lanes of a register in memory with the first floats of a vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, position, number, source = values
+        address = _address(builder, memory, pointer, position)
+        first = builder.extract_value(source, 0)
+        new = _shuffle(builder, first, first, [lane // memory.networks for lane in range(LANES)])
+        result = old = builder.load(address, align=4)
+        for owner in range(memory.networks):
+            picks = [LANES + at if at % memory.networks == owner else at for at in range(LANES)]
+            is_meant = builder.icmp_signed("==", number, number.type(owner))
+            result = builder.select(is_meant, _shuffle(builder, old, new, picks), result)
+        builder.store(result, address, align=4)
+
+    return types.none(memory, types.intp, types.intp, vector), emit
 
 
 @intrinsic
@@ -166,33 +206,42 @@ def root(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def add_lanes(typing: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        total = reduce(builder.fadd, cgutils.unpack_tuple(builder, *values))
-        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
-        return _call(builder, name, FLOAT, FLOAT(-0.0), total, fastmath=["reassoc"])
+    """The sum for each network. Its lanes are laid out as if it were alone, to round alike."""
+    count = vector.networks
 
-    return types.float32(vector), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts, sums = [*cgutils.unpack_tuple(builder, *values), ZERO], []
+        for network in range(count):
+            picks = range(network, LANES * count, count)
+            firsts = range(0, vector.registers, count)
+            own = [_shuffle(builder, parts[at], parts[at + 1], picks) for at in firsts]
+            name, total = f"llvm.vector.reduce.fadd.v{LANES}f32", reduce(builder.fadd, own)
+            sums.append(_call(builder, name, FLOAT, FLOAT(-0.0), total, fastmath=["reassoc"]))
+        return cgutils.pack_array(builder, sums)
+
+    return types.UniTuple(types.float32, count)(vector), emit
 
 
 @intrinsic
 def transpose_square(typing: Any, memory: Any, source: Any, target: Any, stride: Any) -> Any:
-    """Copy LANES rows of LANES floats, with rows and columns exchanged."""
+    """Copy a square that is one register wide, with rows and columns exchanged."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         def address(start: Any, row: int) -> Any:
             position = builder.add(start, builder.mul(values[3], start.type(row)))
-            return _address(builder, values[0], position)
+            return _address(builder, memory, values[0], position)
 
-        lanes = range(LANES)
-        rows = [builder.load(address(values[1], row), align=4) for row in lanes]
+        side = range(LANES // memory.networks)
+        rows = [builder.load(address(values[1], row), align=4) for row in side]
         # Exchange the off-diagonal corners of every square of side 2, then of side 4, and so on.
-        for half in (2**power for power in range(LANES.bit_length() - 1)):
-            upper = [LANES + lane - half if lane & half else lane for lane in lanes]
-            picks = {0: upper, half: [pick + half for pick in upper]}
+        for half in (2**power for power in range(len(side).bit_length() - 1)):
+            gap = half * memory.networks
+            upper = [LANES + lane - gap if lane & gap else lane for lane in range(LANES)]
+            picks = {0: upper, half: [pick + gap for pick in upper]}
             rows = [
-                _shuffle(builder, rows[i & ~half], rows[i | half], picks[i & half]) for i in lanes
+                _shuffle(builder, rows[i & ~half], rows[i | half], picks[i & half]) for i in side
             ]
-        for row in lanes:
+        for row in side:
             builder.store(rows[row], address(values[2], row), align=4)
 
     return types.none(memory, types.intp, types.intp, types.intp), emit
