@@ -49,8 +49,8 @@ HERE = Path(__file__).parent
 SOURCES = HERE / "kernel.py", HERE / "vectors.py", HERE.parent / "order.py"
 DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:16]
 
-# What `run` needs to know. Copies of the weights' layout lie `apart` from each other, for Adam's two
-# moments, the gradient so far and the transposed weights.
+# What `run` needs to know. Copies of the weights' layout lie `apart` from each other, for Adam's
+# two moments, the gradient so far and the transposed weights.
 SIZES = ("inputs", "width", "depth", "outputs", "batch")
 PLACES = ("input_stride", "output_stride", "apart", "deltas", "logits", "targets")
 PLAN = np.dtype(
@@ -191,7 +191,7 @@ def differentiate_loss(memory: Any, plan: Any, rows: int, batch: int, networks: 
 
 
 @inline
-def differentiate_softmax(single: Any, plan: Any, rows: int, share: float, networks: int) -> None:
+def differentiate_softmax(single: Any, plan: Any, rows: int, share: Any, networks: int) -> None:
     """A float at a time, so two networks count as one with twice as many rows."""
     stride = plan.output_stride * networks
     for row in range(rows * networks):
