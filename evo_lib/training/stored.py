@@ -85,6 +85,8 @@ def _field(stored: dict[str, Any]) -> Field:
     field = Field(**stored)
     field = replace(field, missing=tuple(field.missing), labels=tuple(field.labels))
     checks.choice("a column's kind", field.kind, (*QUANTITIES, "label", "text"))
+    for label in field.labels:
+        checks.instance("a label", label, str | int | float, "a text or a number")
     checks.whole("years_ahead", field.years_ahead, 0, 99)
     Options(decimal=field.decimal, dayfirst=field.dayfirst)  # raises if either is damaged
     return field

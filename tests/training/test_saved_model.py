@@ -169,6 +169,16 @@ def test_a_damaged_or_newer_file_is_refused(change, message, tmp_path):
         evo.load_model(rewritten(tmp_path / "model.npz", change))
 
 
+def test_a_label_that_is_a_list_is_refused(tmp_path):
+    def change(header, _):
+        for field in header["schemas"][0]["fields"]:
+            if field["name"] != header["encoders"][0]["target"]:
+                field["labels"].append([])
+
+    with pytest.raises(ValueError, match="a label must be"):
+        evo.load_model(rewritten(tmp_path / "model.npz", change, STORED.with_name("model_2.npz")))
+
+
 def test_fuzzed_bytes_are_refused_or_harmless(tmp_path, fuzz_rounds):
     rng, original, path = np.random.default_rng(0), STORED.read_bytes(), tmp_path / "model.npz"
     expected = evo.load_model(STORED).predict_proba(ROWS)
