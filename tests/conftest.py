@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import evo_lib as evo
+from evo_lib.running import shipping
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -31,6 +32,17 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("NO_SKIPS") and "GPU" not in str(report.longrepr):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(autouse=True)
+def other_tests_stay_home(request, monkeypatch):
+    """Workers get all the user's modules, and packing every test file takes over a second a run."""
+    every, own = shipping._own_modules, request.module.__name__
+
+    def without_other_tests():
+        return {name: one for name, one in every().items() if name == own or name[:5] != "test_"}
+
+    monkeypatch.setattr(shipping, "_own_modules", without_other_tests)
 
 
 @pytest.fixture
