@@ -97,10 +97,10 @@ def as_metrics(result: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else math.nan
     if hasattr(value, "tolist"):  # NumPy and torch; a kept tensor would keep its graph alive
-        return _plain(value.tolist())
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else math.nan
     if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -6,6 +6,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
@@ -46,6 +47,11 @@ def test_what_an_objective_returns_after_its_curve_is_the_result(wrap):
     assert found.traits.shown(found.best.error) == 100
     assert [found.traits.shown(error) for error in found.best.curve] == [3, 2]
     assert f"{found.traits.result}=100" in repr(found.best)
+
+
+def test_a_metric_that_has_no_plain_python_type_is_kept():
+    found = search(lambda params: {"error": 1, "sum": np.longdouble(2)}).run(1)
+    assert found.best.metrics["sum"] == 2
 
 
 def test_a_strategy_without_brackets_and_swapped_arguments_are_named():
